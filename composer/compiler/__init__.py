@@ -1,0 +1,1 @@
+"""From a typed graph to stages that run eagerly, compiled or as CUDA graphs."""

@@ -1,0 +1,1 @@
+"""The Gymnasium boundary and tensor environments."""

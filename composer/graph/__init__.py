@@ -1,0 +1,1 @@
+"""The typed graph of a spec, its checks and its taxonomy."""

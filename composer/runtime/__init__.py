@@ -1,0 +1,1 @@
+"""The training loop, run directories, evaluation and export."""

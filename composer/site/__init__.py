@@ -1,0 +1,1 @@
+"""Taxonomy documentation, generated from the specs."""

@@ -1,0 +1,1 @@
+"""Spec files: YAML, expressions, parts and patches."""

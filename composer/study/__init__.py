@@ -1,0 +1,1 @@
+"""Ablation studies, their statistics, and probes with known answers."""

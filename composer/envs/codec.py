@@ -71,9 +71,14 @@ class Codec:
 
     @classmethod
     def from_spaces(
-        cls, observation: spaces.Space, action: spaces.Space, frames: int = 1, masked: bool = False
+        cls,
+        observation: spaces.Space,
+        action: spaces.Space,
+        frames: int = 1,
+        masked: bool = False,
+        channels_first: bool = False,
     ) -> "Codec":
-        frame, leaves, channels_last = _describe_observations(observation)
+        frame, leaves, channels_last = _describe_observations(observation, channels_first)
         actions, control = _describe_actions(action)
         return cls(frame, leaves, replace(actions, masked=masked and actions.discrete), control, channels_last, frames)
 
@@ -206,13 +211,13 @@ def _leaves(space: spaces.Space, path: tuple[Any, ...] = ()) -> Iterator[Leaf]:
         )
 
 
-def _describe_observations(space: spaces.Space) -> tuple[Observations, tuple[Leaf, ...], bool]:
+def _describe_observations(space: spaces.Space, channels_first: bool) -> tuple[Observations, tuple[Leaf, ...], bool]:
     leaves = tuple(_leaves(space))
     if not sum(math.prod(leaf.shape) for leaf in leaves):
         raise InputError(f"the observation space {space} is empty", "observe at least one number, such as Discrete(1)")
     if isinstance(space, spaces.Box) and space.dtype in (np.uint8, np.bool_) and len(space.shape) in (2, 3):
         shape = leaves[0].shape
-        last = len(shape) == 3 and _channels_last(*shape)
+        last = len(shape) == 3 and not channels_first and _channels_last(*shape)
         stored = (1, *shape) if len(shape) == 2 else (shape[2], *shape[:2]) if last else shape
         return Observations("image", stored, brightest=max(1, int(space.high.max()))), leaves, last
     if all(leaf.sizes for leaf in leaves):

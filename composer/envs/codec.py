@@ -116,7 +116,7 @@ class Codec:
             index = np.where((actions >= 0) & (actions <= self._last), actions, 0).astype(np.int64)
             values = np.stack(np.unravel_index(index, self.actions.factors), -1) + control.starts
         else:
-            if not np.isfinite(actions).all():
+            if np.count_nonzero(np.isfinite(actions)) != actions.size:
                 actions = np.where(np.isnan(actions) | (np.isinf(actions) & ~self._bounded), 0, actions)
                 actions = np.where(self._bounded, np.clip(actions, -1, 1), actions)
             values = np.minimum(np.maximum(actions * self._radius + self._centre, self._low), self._high)

@@ -30,7 +30,8 @@ def seeded_reset(vector: VectorEnv, seeds: Sequence[int]) -> tuple[Any, dict[str
 
 def send(vector: VectorEnv, actions: Sequence[Any]) -> tuple[Any, ...]:
     space = vector.single_action_space
-    return vector.step(concatenate(space, actions, create_empty_array(space, len(actions))))
+    batch: Any = create_empty_array(space, len(actions))
+    return vector.step(concatenate(space, actions, batch))
 
 
 def unbatch(vector: VectorEnv, observations: Any) -> list[Any]:

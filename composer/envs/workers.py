@@ -22,8 +22,8 @@ from typing import Any
 import cloudpickle
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import load_env_creator
 
+from composer.envs import names
 from composer.envs.environment import Environment
 from composer.envs.faults import blame
 from composer.envs.serial import Arrays, Serial
@@ -58,7 +58,7 @@ def _registrations() -> list[bytes]:
             continue
         with contextlib.suppress(Exception):  # an unrelated registration must not stop the run
             if isinstance(entry_point, str) and entry_point.startswith("__main__:"):
-                spec = dataclasses.replace(spec, entry_point=load_env_creator(entry_point))
+                spec = dataclasses.replace(spec, entry_point=names.resolve(entry_point))
             found.append(cloudpickle.dumps(spec))
     return found
 

@@ -1,1 +1,35 @@
-"""The built-in components."""
+"""The built-in components. Importing this package registers them."""
+
+from composer.components import (
+    arithmetic,
+    exploration,
+    models,
+    networks,
+    optimizers,
+    policies,
+    reductions,
+    replay,
+    returns,
+    sources,
+    steps,
+    temporal,
+    trackers,
+    trust_region,
+)
+
+__all__ = [
+    "arithmetic",
+    "exploration",
+    "models",
+    "networks",
+    "optimizers",
+    "policies",
+    "reductions",
+    "replay",
+    "returns",
+    "sources",
+    "steps",
+    "temporal",
+    "trackers",
+    "trust_region",
+]

@@ -6,12 +6,21 @@ devices agree, a seed ignores its neighbours, and removing one component leaves 
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
+from composer.graph.signature import Port
+
 _LOW_32 = 0xFFFFFFFF
+
+
+def words(*labels: object) -> tuple[int, int]:
+    """Two 32-bit words that depend only on the labels."""
+    digest = hashlib.blake2b(repr(labels).encode(), digest_size=8).digest()
+    return int.from_bytes(digest[:4]), int.from_bytes(digest[4:])
 
 
 def _mix(x: Tensor) -> Tensor:
@@ -21,49 +30,74 @@ def _mix(x: Tensor) -> Tensor:
     return x ^ (x >> 15)
 
 
-def words(*labels: object) -> tuple[int, int]:
-    """Two 32-bit words that depend only on the labels."""
-    digest = hashlib.blake2b(repr(labels).encode(), digest_size=8).digest()
-    return int.from_bytes(digest[:4]), int.from_bytes(digest[4:])
+def _uniform(bits: Tensor) -> Tensor:
+    return ((bits >> 9).float() + 0.5) * 2.0**-23
+
+
+SHAPERS: dict[str, Callable[[Tensor], Tensor]] = {
+    "bits": lambda bits: bits,
+    "order": lambda bits: bits.argsort(-1),
+    "uniform": _uniform,
+    "normal": lambda bits: torch.erfinv(2 * _uniform(bits) - 1) * math.sqrt(2),
+    "gumbel": lambda bits: -torch.log(-torch.log(_uniform(bits))),
+}
+
+
+def generate(key: Tensor, counter: Tensor, site: str, kind: str, shape: Sequence[int]) -> Tensor:
+    """One draw of `shape` for each `key[..., :]` and `counter`, which broadcast."""
+    offset, salt = words(site)
+    moment = _mix(key[..., 0] ^ (counter & _LOW_32)) ^ (counter >> 32)
+    position = torch.arange(math.prod(shape), device=key.device)
+    bits = _mix(_mix(position ^ (moment[..., None] ^ offset)) ^ (key[..., 1:] ^ salt))
+    return SHAPERS[kind](bits.reshape((*moment.shape, *shape)))
 
 
 class Noise:
     """One stream. Successive calls give independent draws."""
 
+    port: ClassVar[Port] = Port("noise", "supplied")
+    quiet = False
+
     def __init__(self, key: Tensor, counter: Tensor, name: str) -> None:
         self._key, self._counter, self._name, self._calls = key, counter, name, 0
 
+    def _site(self) -> str:
+        self._calls += 1
+        return f"{self._name}#{self._calls}"
+
+    def draw(self, kind: str, shape: Sequence[int]) -> Tensor:
+        return generate(self._key, self._counter, self._site(), kind, shape)
+
     def bits(self, shape: Sequence[int]) -> Tensor:
         """Uniform 32-bit integers, all different within one call."""
-        self._calls += 1
-        offset, salt = words(self._name, self._calls)
-        moment = _mix(self._key[0] ^ (self._counter & _LOW_32)) ^ (self._counter >> 32)
-        position = torch.arange(math.prod(shape), device=self._key.device)
-        first = _mix(position ^ (moment ^ offset))
-        return _mix(first ^ (self._key[1] ^ salt)).view(*shape, 1).squeeze(-1)
+        return self.draw("bits", shape)
 
     def uniform(self, shape: Sequence[int]) -> Tensor:
         """Strictly between 0 and 1."""
-        return ((self.bits(shape) >> 9).float() + 0.5) * 2.0**-23
+        return self.draw("uniform", shape)
 
     def normal(self, shape: Sequence[int]) -> Tensor:
-        return torch.erfinv(2 * self.uniform(shape) - 1) * math.sqrt(2)
+        return self.draw("normal", shape)
+
+    def gumbel(self, shape: Sequence[int]) -> Tensor:
+        return self.draw("gumbel", shape)
 
     def integers(self, shape: Sequence[int], below: Tensor | int) -> Tensor:
         return (self.bits(shape) * below) >> 32
 
     def permutation(self, size: int) -> Tensor:
-        return self.bits((size,)).argsort()
+        return self.draw("order", (size,))
 
 
 class Quiet(Noise):
     """The centre of every draw, for acting without exploration."""
 
+    quiet = True
+
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def bits(self, shape: Sequence[int]) -> Tensor:
-        return torch.full(tuple(shape), 1 << 31, device=self._device)
-
-    def uniform(self, shape: Sequence[int]) -> Tensor:
-        return torch.full(tuple(shape), 0.5, device=self._device)
+    def draw(self, kind: str, shape: Sequence[int]) -> Tensor:
+        if kind == "order":
+            return torch.arange(shape[-1], device=self._device).expand(tuple(shape))
+        return torch.full(tuple(shape), {"bits": 1 << 31, "uniform": 0.5}.get(kind, 0.0), device=self._device)

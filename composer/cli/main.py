@@ -1,0 +1,32 @@
+"""The entry point. Commands import what is heavy only when they run."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from composer.cli import authoring, solve, train
+from composer.errors import ComposerError
+
+app = typer.Typer(
+    help="Define reinforcement-learning algorithms in YAML, train them, ablate them and document them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(authoring.list_specs)
+app.command()(authoring.check)
+app.command()(authoring.show)
+app.command()(authoring.new)
+app.command()(train.train)
+app.command()(solve.solve)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="composer")
+    except ComposerError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

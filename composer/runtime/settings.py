@@ -1,0 +1,62 @@
+"""Choosing the device, the backend and the number of threads. No choice depends on a timing or on the cache."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+
+from composer.compiler import native
+from composer.compiler.backends import Backend
+from composer.compiler.program import Program
+from composer.errors import InputError, suggest
+
+BACKENDS = ("auto", "eager", "compiled")
+
+# Rough costs in seconds, which only need to be right to within a factor of two.
+_EAGER_COLLECT, _EAGER_LEARN, _COMPILE_STAGE = 4e-4, 1.5e-3, 10
+_WORK_FOR_THREADS = 10_000_000  # parameters times rows, below which a second thread only waits
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    if name in (None, "auto"):
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, number = str(name).partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdecimal():
+        raise InputError(f"there is no device called `{name}`", "use cpu, cuda or cuda:N")
+    if kind == "cuda" and int(number or 0) >= (count := torch.cuda.device_count()):
+        why = f"it sees {count or 'no'} GPU{'s' * (count > 1)}" if torch.version.cuda else "it was built without CUDA"
+        raise InputError(f"torch {torch.__version__} cannot use `{name}`: {why}", "use `--device cpu`")
+    return torch.device("cpu" if kind == "cpu" else str(name))
+
+
+def choose_backend(
+    name: str, program: Program, ticks: int, device: torch.device, say: Callable[[str], None]
+) -> Backend:
+    if name not in BACKENDS:
+        raise InputError(f"there is no backend called `{name}`", suggest(name, BACKENDS))
+    eager_seconds = ticks * _EAGER_COLLECT + program.learning_calls(ticks) * _EAGER_LEARN
+    if name == "eager" or (name == "auto" and eager_seconds < _COMPILE_STAGE * (len(program.stages) - 1)):
+        return "eager"
+    if device.type == "cpu" and not native.compiler_found():
+        if name == "compiled":
+            raise InputError("the compiled backend needs a C++ compiler", "install g++, or use `--backend eager`")
+        say("no C++ compiler was found, so this runs eagerly, which is many times slower")
+        return "eager"
+    return "compiled"
+
+
+def choose_threads(program: Program) -> int:
+    size = sum(
+        sum(map(torch.numel, flat.module.parameters())) * (flat.model.copies or 1) for flat in program.models.values()
+    )
+    return native.cores() if size * program.rows_per_step * program.lanes >= _WORK_FOR_THREADS else 1
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

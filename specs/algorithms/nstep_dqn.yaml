@@ -1,0 +1,3 @@
+title: n-step DQN
+paper: Hessel et al. 2018
+extends: [dqn, multi_step]

@@ -22,6 +22,10 @@ _HOMES = {
     "show": "runtime.authoring",
     "Trainer": "runtime.trainer",
     "train": "runtime.training",
+    "resume": "runtime.training",
+    "load_run": "runtime.run",
+    "evaluate": "runtime.scoring",
+    "export": "runtime.exporting",
 }
 __all__ = list(_HOMES)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from composer.cli import authoring, solve, train
+from composer.cli import authoring, policies, solve, train
 from composer.errors import ComposerError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ app.command()(authoring.check)
 app.command()(authoring.show)
 app.command()(authoring.new)
 app.command()(train.train)
+app.command()(train.resume)
+app.command()(policies.evaluate)
+app.command()(policies.export)
 app.command()(solve.solve)
 
 

@@ -65,7 +65,7 @@ class Codec:
         self._low, self._high = np.array(actions.low), np.array(actions.high)
         bounded = np.isfinite(self._low) & np.isfinite(self._high)
         low, high = np.where(bounded, self._low, -1.0), np.where(bounded, self._high, 1.0)
-        self._centre, self._radius = low / 2 + high / 2, high / 2 - low / 2
+        self.centre, self.radius = low / 2 + high / 2, high / 2 - low / 2
         self._rounds = np.dtype(control.dtype).kind != "f"
         self._bounded = bounded
 
@@ -119,7 +119,7 @@ class Codec:
             if np.count_nonzero(np.isfinite(actions)) != actions.size:
                 actions = np.where(np.isnan(actions) | (np.isinf(actions) & ~self._bounded), 0, actions)
                 actions = np.where(self._bounded, np.clip(actions, -1, 1), actions)
-            values = np.minimum(np.maximum(actions * self._radius + self._centre, self._low), self._high)
+            values = np.minimum(np.maximum(actions * self.radius + self.centre, self._low), self._high)
             if self._rounds:
                 values = np.rint(values)
         values = values.astype(control.dtype).reshape(len(actions), *control.shape)

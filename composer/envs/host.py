@@ -1,7 +1,8 @@
 """Real environments, stepped on the host between compiled calls."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn, Self
 
 import numpy as np
@@ -61,6 +62,9 @@ class HostEnvs:
             shape = (len(self._labels), *environment.problem.observations.shape)
             self._stacked.update({name: np.zeros(shape, self._frame.dtype) for name in ("observation", "final")})
         self.arrays = {name: array.reshape(len(seeds), envs, *array.shape[1:]) for name, array in self._stacked.items()}
+        self._results = [array for name, array in self.arrays.items() if name != "action"]
+        self.tape: list[list[np.ndarray]] | None = None  # given a list, it takes a copy of each step's results
+        self._replay: Iterator[list[np.ndarray]] | None = None
 
     def _start(self, environment: Environment, seeds: Sequence[int], batched: bool, workers: int) -> Arrays:
         layout = _layout(environment, len(self._labels))
@@ -104,6 +108,9 @@ class HostEnvs:
             self._stacked["final"][...] = self._stacked["observation"]
 
     def step(self) -> None:
+        if self._replay is not None:
+            self._show(next(self._replay))
+            return
         for stepper in self._steppers:
             stepper.step()
         self._steps += 1
@@ -113,6 +120,22 @@ class HostEnvs:
             final[:, :-width], final[:, -width:] = observation[:, width:], self._rows["final"]
             observation[...] = final
             self._refill(self._rows["terminated"] | self._rows["truncated"])
+        if self.tape is not None:
+            self.tape.append([array.copy() for array in self._results])
+
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Inside, `step` repeats the tape from its start and leaves the environments alone."""
+        present, self._replay = [array.copy() for array in self._results], iter(self.tape or ())
+        try:
+            yield
+        finally:
+            self._replay = None
+            self._show(present)
+
+    def _show(self, results: list[np.ndarray]) -> None:
+        for array, values in zip(self._results, results, strict=True):
+            array[...] = values
 
     def close(self) -> None:
         for stepper in self._steppers:

@@ -1,6 +1,8 @@
 """Scoring policies on the real environment, without exploration."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +20,40 @@ STEP_CAP = 10_000  # for an environment with no time limit
 class Evaluation:
     returns: np.ndarray  # (lane, episode), undiscounted
     capped: np.ndarray  # the episodes that were cut off at the cap
+    cap: int = STEP_CAP
 
     @property
     def means(self) -> np.ndarray:
         return self.returns.mean(1)  # type: ignore[no-any-return]
+
+    def row(self, lane: int) -> dict[str, float]:
+        returns, capped = self.returns[lane], int(self.capped[lane].sum())
+        return {
+            "return": float(returns.mean()),
+            "std": float(returns.std()),
+            "episodes": len(returns),
+            "capped": capped,
+        }
+
+
+def cap_notice(evaluation: Evaluation) -> str | None:
+    if not (count := int(evaluation.capped.sum())):
+        return None
+    return (
+        f"{count} of {evaluation.capped.size} evaluation episodes were cut off at the cap of {evaluation.cap:,} steps"
+    )
+
+
+@contextmanager
+def _global_streams_kept() -> Iterator[None]:
+    """Some environments draw from these, and evaluating must not change what they draw in training."""
+    states = random.getstate(), np.random.get_state(), torch.get_rng_state()
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        torch.set_rng_state(states[2])
 
 
 def evaluate_lanes(
@@ -34,12 +66,13 @@ def evaluate_lanes(
     """Each episode has an environment of its own: taking the first to finish would favour short ones."""
     returns = np.zeros((len(seeds), episodes))
     running = np.ones_like(returns, bool)
-    with HostEnvs(environment, seeds, episodes, purpose="evaluate") as envs:
+    cap = cap or environment.problem.time_limit or STEP_CAP
+    with _global_streams_kept(), HostEnvs(environment, seeds, episodes, purpose="evaluate") as envs:
         envs.reset()
         arrays = envs.arrays
         given = {name: torch.from_numpy(arrays[name]) for name in ("observation", "mask") if name in arrays}
         t = torch.zeros(returns.shape)
-        for _ in range(cap or environment.problem.time_limit or STEP_CAP):
+        for _ in range(cap):
             arrays["action"][...] = inference.act(**given, t=t).cpu().numpy()
             envs.step()
             returns += np.where(running, arrays["reward"], 0)
@@ -47,4 +80,4 @@ def evaluate_lanes(
             t += 1
             if not running.any():
                 break
-    return Evaluation(returns, running)
+    return Evaluation(returns, running, cap)

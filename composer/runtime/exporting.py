@@ -1,0 +1,109 @@
+"""`export`: a policy as an ONNX or torch.export file that needs nothing of this package."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from composer.errors import ComposerError, InputError, Place, RunError, suggest
+from composer.runtime.directory import atomically, require_file_place
+from composer.runtime.run import Run, load_run
+from composer.runtime.standalone import Standalone
+
+SUFFIXES = {"onnx": ".onnx", "torch": ".pt2"}
+_EXAMPLE_ROWS = 7  # tracing would take 0 or 1 for a fixed size
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: Path
+    inputs: dict[str, str]  # the type and shape of each, in order
+    action: str
+
+    def __str__(self) -> str:
+        lines = [*(f"  input {name}: {form}" for name, form in self.inputs.items()), f"  output action: {self.action}"]
+        return "\n".join([f"wrote {self.path}", *lines])
+
+
+def _form(row: Tensor) -> str:
+    return f"{str(row.dtype).removeprefix('torch.')} [{', '.join(['batch', *map(str, row.shape)])}]"
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporters warn about packages and operators that no policy uses."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _program(module: Standalone) -> torch.export.ExportedProgram:
+    """Traced for one row and then mapped over a batch, so that no network need be written for symbolic sizes."""
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    rows = [described.example.contiguous() for described in module.inputs]
+    one_row = make_fx(lambda *values: module(*values))(*rows)
+    one_row.graph.eliminate_dead_code()
+    one_row.recompile()
+
+    class Batched(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.policy = one_row
+
+        def forward(self, *values: Tensor) -> Tensor:
+            return torch.func.vmap(self.policy)(*values)
+
+    batch = tuple(row.expand(_EXAMPLE_ROWS, *row.shape).contiguous() for row in rows)
+    sizes = (tuple({0: torch.export.Dim.DYNAMIC} for _ in rows),)
+    return torch.export.export(Batched(), batch, dynamic_shapes=sizes, strict=False).run_decompositions()
+
+
+def export(
+    run: Run | str | Path, *, seed: int | None = None, format: str | None = None, out: str | Path | None = None
+) -> Exported:
+    """Writes a seed's policy with its normalisation and action scaling inside, for batches of any size."""
+    run = run if isinstance(run, Run) else load_run(run)
+    format = format or ("torch" if str(out).endswith(SUFFIXES["torch"]) else "onnx")
+    if format not in SUFFIXES:
+        raise InputError(f"there is no format called `{format}`", suggest(format, SUFFIXES), Place("--format"))
+    if format == "onnx" and not all(map(find_spec, ("onnx", "onnxscript"))):
+        fix = "pip install 'rl-composer[onnx]', or use `--format torch`"
+        raise InputError("ONNX needs the onnx extra, which is not installed", fix)
+    policy = run.policy(seed)
+    path = run.path / f"policy-{policy.seed}{SUFFIXES[format]}" if out is None else Path(out).expanduser()
+    require_file_place(path)
+    if path.suffix != SUFFIXES[format]:
+        raise InputError(
+            f"this is no name for a file in {format} format", f"end it in {SUFFIXES[format]}", Place(str(path))
+        )
+    module = Standalone(policy)
+    names = [described.name for described in module.inputs]
+    with _quietly(), atomically(path) as unfinished:
+        try:
+            program = _program(module)
+            if format == "torch":
+                program.example_inputs = None  # they would be pickled
+                torch.export.save(program, unfinished)
+            else:
+                converted = torch.onnx.export(program, input_names=names, output_names=["action"], verbose=False)
+                assert converted is not None
+                converted.rename_axes({converted.model.graph.inputs[0].shape[0]: "batch"})  # type: ignore
+                converted.save(unfinished, external_data=False)
+        except (OSError, ComposerError):
+            raise
+        except Exception as error:
+            cause = f"exporting failed: {type(error).__name__}: {str(error).strip()[-1000:]}"
+            raise RunError(cause, "use only operations that the format has in `act` and its networks") from error
+    action = module(*(described.example for described in module.inputs))
+    return Exported(path, {described.name: _form(described.example) for described in module.inputs}, _form(action))

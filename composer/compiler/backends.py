@@ -64,6 +64,9 @@ class Linker:
         return stage.function(self.program.graph, self.program.lanes)
 
     def _call(self, stage: Stage, buffers: Sequence[Tensor]) -> Call:
+        if self.backend == "eager" and self.program.graph.source.workers:
+            # Forked workers cannot use autograd's threads, which a trace has no need of.
+            return partial(trace(self._function(stage), buffers).forward, *buffers)
         if self.backend == "eager":
             return Eager(self._function(stage), buffers, _CALLS_BEFORE_TRACING)
         if stage.once or self._libraries.get(stage.name) == _EAGER:

@@ -25,6 +25,7 @@ from composer.graph.signature import Parameter
 from composer.graph.types import AXES
 
 TOTAL_TICKS = "clock/total"
+OTHERS_TICKS = "clock/others"  # taken by the other asynchronous workers
 
 
 def aligned(value: Any, have: Sequence[str], want: Sequence[str]) -> Any:
@@ -94,6 +95,7 @@ class Frame:
         if node not in self.values:
             found = self.given(node)
             self.values[node] = self._computed(node) if found is None else found
+            self.state.saw(node, self.values[node])
         return self.values[node]
 
     def tensor(self, node: Node) -> Any:
@@ -224,10 +226,14 @@ class Frame:
                 everywhere = torch.ones(self.rows, dtype=torch.bool, device=self.state.device)
                 return everywhere if self.valid is None else self.valid
             case "progress":
-                return self.state.count(TICKS).float() / self.state.count(TOTAL_TICKS).float()
+                return self._ticks().float() / self.state.count(TOTAL_TICKS).float()
             case "elapsed":
-                return self.state.count(TICKS) * self.graph.source.envs
+                return self._ticks() * self.graph.source.envs
         raise InputError(f"`{parameter.name}` cannot be supplied to `{node!r}`", place=node.place)
+
+    def _ticks(self) -> Tensor:
+        own = self.state.count(TICKS)
+        return own + self.state.count(OTHERS_TICKS) if self.graph.source.workers else own
 
     def action(self) -> tuple[Tensor, Any]:
         """A draw from `act`, and the policy and sample behind it where `act` is a distribution."""

@@ -14,6 +14,7 @@ from composer.compiler.replaying import Call
 from composer.compiler.stage import KEY, Stage, StageState
 from composer.compiler.transfer import Bridge
 from composer.components.noise import generate
+from composer.components.sources import TICKS
 from composer.envs.host import HostEnvs
 from composer.errors import InputError
 from composer.graph.graph import Graph
@@ -138,6 +139,14 @@ class Machine:
             if not self.bridge.shared:
                 self.bridge.to_device()
         self._calls[self.program.start.name]()
+
+    def branch(self, key: tuple[int, int]) -> None:
+        """Begins afresh in random streams and episodes of its own, keeping what has been learned."""
+        self.buffers[KEY].copy_(torch.tensor(key))
+        self.buffers[TICKS].zero_()
+        self.ticks = 0
+        self._blocks.update(dict.fromkeys(self._blocks, range(0)))
+        self.begin_episodes(attempt=key[0])
 
     def advance(self, ticks: int) -> None:
         """Steps every environment `ticks` times, learning whenever the source has a batch."""

@@ -5,6 +5,8 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +28,8 @@ _OPTIONS: dict[str, Any] = {
     "max_pointwise_cat_inputs": 1,
     "max_complex_pointwise_cat_inputs": 1,
     "size_asserts": False,
+    "cpp.enable_floating_point_contract_flag": "fast",  # fused multiply-add, which rounds once and not twice
+    "aot_inductor.allow_stack_allocation": True,
     "cpp.dynamic_threads": False,
 }
 
@@ -71,6 +75,23 @@ def _build(key: str, threads: int) -> None:
                 shutil.copy(str(built), unfinished)
 
 
+def exit_with_parent() -> None:
+    """For a forked process, which a killed parent would otherwise leave waiting for ever."""
+
+    def watch() -> None:
+        parent = os.getppid()
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _begin_worker() -> None:
+    exit_with_parent()
+    torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
+
+
 def build(jobs: Mapping[str, Job], threads: int) -> None:
     """Compiles side by side, the longest first. Inductor's memory goes with the workers."""
     _pending.update(jobs)
@@ -83,8 +104,7 @@ def build(jobs: Mapping[str, Job], threads: int) -> None:
             import torch._inductor.compile_fx  # once here, and not in each worker
 
             context = multiprocessing.get_context("fork")
-            # OpenMP's threads do not survive a fork.
-            with ProcessPoolExecutor(min(cores() + 1, len(keys)), context, torch.set_num_threads, (1,)) as pool:
+            with ProcessPoolExecutor(min(cores() + 1, len(keys)), context, _begin_worker) as pool:
                 list(pool.map(partial(_build, threads=threads), keys))
     finally:
         _pending.clear()

@@ -13,19 +13,75 @@ aten = torch.ops.aten
 THIN = 8  # BLAS is slow where one side of a product is at most this wide
 
 
+def _stored(x: Tensor) -> Tensor:
+    """Has Inductor compute `x` once and keep it in row-major order, and not afresh inside each reader's loops."""
+    from torch._inductor.inductor_prims import force_stride_order
+
+    return force_stride_order(x, torch.empty(x.shape, device="meta").stride())  # type: ignore[no-any-return]
+
+
 def _product(a: Tensor, b: Tensor) -> Tensor:
-    """A thin matrix product as plain loops, which fuse with their neighbours."""
-    if min(a.shape[-2], a.shape[-1], b.shape[-1]) > THIN:
+    """A thin matrix product as plain loops, which fuse with their neighbours and vectorise along a long side."""
+    (rows, inner), columns = a.shape[-2:], b.shape[-1]
+    if min(rows, inner, columns) > THIN:
         return a @ b
-    return (a[..., :, :, None] * b[..., None, :, :]).sum(-2)
+    if inner <= THIN:
+        b = _stored(b)
+        first, *others = (a[..., k : k + 1] * b[..., k : k + 1, :] for k in range(inner))
+        return sum(others, first)
+    if columns <= THIN or b.stride(-2) == 1:
+        return _stored((_stored(a)[..., :, None, :] * _stored(b.mT)[..., None, :, :]).sum(-1))
+    return _stored((a[..., :, :, None] * _stored(b)[..., None, :, :]).sum(-2))
 
 
-_REWRITES: dict[Any, Callable[..., Tensor]] = {aten.mm.default: _product, aten.bmm.default: _product}
+# A minimax rational function in x squared, highest power first, that is within 4e-7 of tanh(x) / x relatively.
+_NUMERATOR = (
+    -2.76076847742355e-16, 2.00018790482477e-13, -8.60467152213735e-11, 5.12229709037114e-08,
+    1.48572235717979e-05, 6.37261928875436e-04, 4.89352455891786e-03,
+)  # fmt: skip
+_DENOMINATOR = (1.19825839466702e-06, 1.18534705686654e-04, 2.26843463243900e-03, 4.89352518554385e-03)
+_SATURATED = 7.90531110763549805
+
+
+def _polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    value = x * coefficients[0] + coefficients[1]
+    for coefficient in coefficients[2:]:
+        value = value * x + coefficient
+    return value
+
+
+def rational_tanh(x: Tensor) -> Tensor:
+    """Several times faster than the library's, and as exact as float32 arithmetic allows."""
+    x = torch.where(x > _SATURATED, _SATURATED, torch.where(x < -_SATURATED, -_SATURATED, x))
+    square = x * x
+    return x * _polynomial(square, _NUMERATOR) / _polynomial(square, _DENOMINATOR)
+
+
+_REWRITES: dict[Any, Callable[..., Tensor]] = {
+    aten.tanh.default: rational_tanh,
+    aten.mm.default: _product,
+    aten.bmm.default: _product,
+}
 
 
 class _Rewriter(fx.Interpreter):
+    def run_node(self, node: fx.Node) -> Any:
+        value = super().run_node(node)
+        return _stored(value) if _is_broadcast(node) else value
+
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
         return _REWRITES.get(target, target)(*args, **kwargs)
+
+
+def _is_pointwise(node: fx.Node) -> bool:
+    return torch.Tag.pointwise in getattr(node.target, "tags", ())
+
+
+def _is_broadcast(node: fx.Node) -> bool:
+    """A small computed value that a much larger operation reads, such as a learning rate."""
+    is_computed = _is_pointwise(node) or node.target is aten._to_copy.default
+    readers = (reader.meta["val"].numel() for reader in node.users if _is_pointwise(reader))
+    return is_computed and max(readers, default=0) >= 256 * node.meta["val"].numel()
 
 
 def for_the_cpu(traced: fx.GraphModule, buffers: Sequence[Tensor]) -> fx.GraphModule:

@@ -92,6 +92,9 @@ class StageState(State):
                 numbers.append(position)
         return torch.full((), float(node.value), dtype=torch.float64, device=self.device)
 
+    def saw(self, node: Node, value: Any) -> None:
+        """Called with each value as it is computed, for a subclass that watches."""
+
     def noise(self, name: str) -> Noise:
         return _Stream(self, name)
 

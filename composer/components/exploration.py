@@ -5,7 +5,7 @@ import torch
 from composer.components.declaring import component
 from composer.components.noise import Noise
 from composer.components.ports import Elapsed, NonNegative, PerDimension, Probability, Real
-from composer.components.state import Memory
+from composer.components.state import PER_ENVIRONMENT, Memory
 from composer.graph.problem import Problem
 
 
@@ -33,10 +33,10 @@ def ou_noise(theta: Probability, sigma: NonNegative, noise: Noise, memory: Memor
     shape = (*theta.shape, problem.actions.size)
     if noise.quiet:
         return noise.normal(shape)
-    x = memory.get("x", shape)
+    x = memory.get(f"{PER_ENVIRONMENT}x", shape)
     if memory.ended is not None:
         x = torch.where(memory.ended[:, None], 0, (1 - theta[..., None]) * x) + sigma[..., None] * noise.normal(shape)
-        memory["x"] = x
+        memory[f"{PER_ENVIRONMENT}x"] = x
     return x
 
 

@@ -1,4 +1,8 @@
-"""The layers of the built-in networks. Each takes the noise stream, whether or not it draws from it."""
+"""The layers of the built-in networks.
+
+They work on (features, rows): with rows innermost, elementwise work vectorises however narrow a layer is. Each takes
+the noise stream, whether or not it draws from it.
+"""
 
 import math
 
@@ -8,14 +12,9 @@ from torch import Tensor, nn
 from composer.components.noise import Noise
 
 
-def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    # Rows end up innermost in memory, so that elementwise work vectorises however narrow the layer is.
-    return (weight @ x.T).T + bias
-
-
 class Dense(nn.Linear):
     def forward(self, x: Tensor, noise: Noise) -> Tensor:  # type: ignore[override]
-        return affine(x, self.weight, self.bias)
+        return self.weight @ x + self.bias[:, None]
 
 
 class NoisyDense(Dense):
@@ -30,7 +29,7 @@ class NoisyDense(Dense):
         draws = noise.normal((self.in_features + self.out_features,))
         inward, outward = (draws.sign() * draws.abs().sqrt()).split([self.in_features, self.out_features])
         weight = self.weight + self.weight_sigma * outward[:, None] * inward
-        return affine(x, weight, self.bias + self.bias_sigma * outward)
+        return weight @ x + (self.bias + self.bias_sigma * outward)[:, None]
 
 
 class Dropout(nn.Module):
@@ -41,13 +40,13 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor, noise: Noise) -> Tensor:
-        return x if noise.quiet else torch.where(self.rate > noise.uniform(x.T.shape).T, 0, x / (1 - self.rate))
+        return x if noise.quiet else torch.where(noise.uniform(x.shape) < self.rate, 0, x * (1 / (1 - self.rate)))
 
 
 class LayerNorm(nn.LayerNorm):
     def forward(self, x: Tensor, noise: Noise) -> Tensor:  # type: ignore[override]
-        centred = x - x.mean(-1, keepdim=True)
-        return centred * ((centred * centred).mean(-1, keepdim=True) + self.eps).rsqrt() * self.weight + self.bias
+        centred = x - x.mean(0)
+        return centred * ((centred * centred).mean(0) + self.eps).rsqrt() * self.weight[:, None] + self.bias[:, None]
 
 
 class BatchRenorm(nn.Module):
@@ -68,9 +67,10 @@ class BatchRenorm(nn.Module):
     def forward(self, x: Tensor, noise: Noise) -> Tensor:
         running_std = (self.variance + self.EPSILON).sqrt()
         if not self.training:
-            return (x - self.mean) / running_std * self.weight + self.bias
-        mean = x.mean(0)
-        variance = ((x - mean) ** 2).mean(0)
+            return (x - self.mean[:, None]) * (self.weight / running_std)[:, None] + self.bias[:, None]
+        mean = x.mean(1)
+        centred = x - mean[:, None]
+        variance = (centred * centred).mean(1)
         std = (variance + self.EPSILON).sqrt()
         settled = self.passes >= self.SETTLED_AFTER
         scale = torch.where(settled, (std / running_std).clamp(1 / self.MAX_SCALE, self.MAX_SCALE), 1).detach()
@@ -78,4 +78,4 @@ class BatchRenorm(nn.Module):
         self.mean = self.mean + self.MOMENTUM * (mean.detach() - self.mean)
         self.variance = self.variance + self.MOMENTUM * (variance.detach() - self.variance)
         self.passes = (self.passes + 1).clamp(max=self.SETTLED_AFTER)
-        return ((x - mean) / std * scale + shift.detach()) * self.weight + self.bias
+        return centred * (scale / std * self.weight)[:, None] + (shift.detach() * self.weight + self.bias)[:, None]

@@ -90,11 +90,12 @@ class Perceptron(nn.Module):
             for convolution in self.convolutions:
                 image = self.activation(convolution(image))
             x = torch.cat([image.flatten(1), x[:, pixels:]], 1) if x.shape[1] > pixels else image.flatten(1)
+        x = x.T
         for depth, block in enumerate(self.blocks):
             x = self.activation(x) if depth else x
             for layer in block:  # type: ignore[attr-defined]
                 x = layer(x, noise)
-        return x
+        return x.T
 
 
 def _fits_image(derived: Type, args: Mapping[str, Node], problem: Problem) -> Type:

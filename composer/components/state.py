@@ -10,6 +10,8 @@ from torch import Tensor
 
 from composer.graph.signature import Port
 
+PER_ENVIRONMENT = "each/"  # begins the key of a memory that has one row for each environment
+
 
 @dataclass(frozen=True)
 class Slot:

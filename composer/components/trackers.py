@@ -7,7 +7,7 @@ from torch import Tensor
 
 from composer.components.declaring import component
 from composer.components.ports import Features, Probability, Real
-from composer.components.state import Memory
+from composer.components.state import PER_ENVIRONMENT, Memory
 from composer.graph.signature import Port
 
 Limit = Annotated[Tensor | float, Port("real", scalar=True, low=0)]
@@ -41,6 +41,6 @@ def scale_by_return(x: Real, gamma: Probability, memory: Memory, limit: Limit = 
     """A reward over the running standard deviation of its discounted sum, kept within `limit`."""
     running = x
     if memory.ended is not None:
-        running = gamma * memory.get("return", x.shape) + x
-        memory["return"] = torch.where(memory.ended, 0, running)
+        running = gamma * memory.get(f"{PER_ENVIRONMENT}return", x.shape) + x
+        memory[f"{PER_ENVIRONMENT}return"] = torch.where(memory.ended, 0, running)
     return (x / _moments(running, memory)[1]).clamp(-limit, limit)

@@ -42,10 +42,10 @@ _CONTRACT = {**ROOTS, "G": "target", "v_next": "learner"}
 
 def build_nodes(spec: Spec, problem: Problem) -> Graph:
     """The graph, typed but not yet checked against the rules of composition."""
-    return _Builder(spec, problem).graph()
+    return Builder(spec, problem).graph()
 
 
-class _Builder:
+class Builder:
     def __init__(self, spec: Spec, problem: Problem) -> None:
         self.spec = spec
         self.make = Factory(problem)

@@ -13,6 +13,7 @@ from composer.compiler.machine import Machine
 from composer.compiler.program import Program
 from composer.envs.host import HostEnvs
 from composer.errors import InputError
+from composer.runtime.asynchronous import Workers
 from composer.runtime.authoring import as_environment, check
 from composer.runtime.evaluation import EPISODES, Evaluation, evaluate_lanes
 from composer.runtime.settings import choose_backend, choose_device, choose_threads, using_threads
@@ -66,12 +67,18 @@ class Trainer:
             )
         graph = self.graphs[0]
         self.envs: int = graph.source.envs
+        if asynchronous := graph.source.workers:
+            if len(seeds) > 1 or workers or (self.device.type != "cpu" and device not in (None, "auto")):
+                cause = "asynchronous workers train one seed at a time, on the CPU, and step their own environments"
+                raise InputError(cause, "set `source.workers=0`, or leave out the options that conflict")
+            self.device, threads = torch.device("cpu"), 1
         self.total_ticks = -(-steps // self.envs)
         tensor = None if real_env or workers else self.environment.tensor
         self.program = Program(graph, tensor, len(seeds))
         self.backend = choose_backend(backend, self.program, self.total_ticks, self.device, say)
         self.threads = threads or choose_threads(self.program)
         self.host = None if tensor else HostEnvs(self.environment, seeds, self.envs, workers=workers)
+        self.workers: Workers | None = None
         try:
             with using_threads(self.threads):
                 self.machine = Machine(
@@ -86,6 +93,7 @@ class Trainer:
                     say,
                 )
                 self.machine.begin_episodes()
+            self.workers = Workers(self.machine, asynchronous) if asynchronous else None
         except BaseException:
             self.close()
             raise
@@ -103,7 +111,7 @@ class Trainer:
     def advance_to(self, steps: int) -> None:
         ticks = min(-(-steps // self.envs), self.total_ticks)
         with using_threads(self.threads):
-            self.machine.advance(ticks - self.machine.ticks)
+            (self.workers or self.machine).advance(max(ticks - self.machine.ticks, 0))
 
     def run(self) -> Self:
         self.advance_to(self.total_steps)
@@ -130,6 +138,8 @@ class Trainer:
             return evaluate_lanes(self.inference(), self.environment, self.seeds, episodes)
 
     def close(self) -> None:
+        if self.workers:
+            self.workers.close()
         if self.host:
             self.host.close()
 

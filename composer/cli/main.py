@@ -1,5 +1,6 @@
 """The entry point. Commands import what is heavy only when they run."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ app.command()(solve.solve)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a title may hold letters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="composer")
     except ComposerError as error:

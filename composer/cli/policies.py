@@ -1,6 +1,7 @@
 """The commands `evaluate` and `export`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,9 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score a run's policies on the real environment, without exploration."""
+    if video:  # pygame would look for a screen and a sound card
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     load_imports(imports)
     environment = described_environment(env, env_factory, env_arg, wrapper, frames)
     found = composer.evaluate(directory, environment, seed=seed, episodes=episodes, max_steps=max_steps, video=video)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import networkx as nx
 from torch import Tensor
 
 from composer.compiler.machine import Machine
@@ -60,12 +61,12 @@ class _Evidence:
 
     def _origin(self, node: Node) -> str:
         """Follows bad values upstream, so one that a `where` or a mask discards is never blamed."""
-        equation = node.name
         while argument := self._bad_argument(node):
-            node, equation = argument, argument.name or equation
+            node = argument
         if node.op == "input":
             return f"`{node!r}` is {self.values[node]} in the stored data"
-        inside = f" in `{equation}`" if equation and equation != node.name else ""
+        readers = (reader for _, reader in nx.bfs_edges(self.graph.dag, node) if reader.name)
+        inside = "" if node.name else next((f" in `{reader.name}`" for reader in readers), "")
         return f"`{node!r}`{inside} gave {self.values[node]} from finite arguments ({node.place})"
 
     def _bad_gradient(self) -> str | None:

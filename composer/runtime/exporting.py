@@ -31,8 +31,10 @@ class Exported:
         return "\n".join([f"wrote {self.path}", *lines])
 
 
-def _form(row: Tensor) -> str:
-    return f"{str(row.dtype).removeprefix('torch.')} [{', '.join(['batch', *map(str, row.shape)])}]"
+def _form(row: Tensor, is_batched: bool) -> str:
+    return (
+        f"{str(row.dtype).removeprefix('torch.')} [{', '.join(['batch' if is_batched else '1', *map(str, row.shape)])}]"
+    )
 
 
 @contextmanager
@@ -47,26 +49,14 @@ def _quietly() -> Iterator[None]:
         logging.disable(before)
 
 
-def _program(module: Standalone) -> torch.export.ExportedProgram:
-    """Traced for one row and then mapped over a batch, so that no network need be written for symbolic sizes."""
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    rows = [described.example.contiguous() for described in module.inputs]
-    one_row = make_fx(lambda *values: module(*values))(*rows)
-    one_row.graph.eliminate_dead_code()
-    one_row.recompile()
-
-    class Batched(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.policy = one_row
-
-        def forward(self, *values: Tensor) -> Tensor:
-            return torch.func.vmap(self.policy)(*values)
-
-    batch = tuple(row.expand(_EXAMPLE_ROWS, *row.shape).contiguous() for row in rows)
-    sizes = (tuple({0: torch.export.Dim.DYNAMIC} for _ in rows),)
-    return torch.export.export(Batched(), batch, dynamic_shapes=sizes, strict=False).run_decompositions()
+def _program(module: Standalone) -> tuple[torch.export.ExportedProgram, bool]:
+    """And whether it takes any number of rows. One that fixes the number, as `len(x)` does, takes a single row."""
+    sizes = (tuple({0: torch.export.Dim.AUTO} for _ in module.inputs),)
+    batch = tuple(described.batch(_EXAMPLE_ROWS) for described in module.inputs)
+    program = torch.export.export(module, batch, dynamic_shapes=sizes, strict=False)
+    if program.range_constraints:
+        return program, True
+    return torch.export.export(module, tuple(described.batch(1) for described in module.inputs), strict=False), False
 
 
 def export(
@@ -91,19 +81,22 @@ def export(
     names = [described.name for described in module.inputs]
     with _quietly(), atomically(path) as unfinished:
         try:
-            program = _program(module)
+            program, is_batched = _program(module)
             if format == "torch":
                 program.example_inputs = None  # they would be pickled
-                torch.export.save(program, unfinished)
+                with unfinished.open("wb") as file:
+                    torch.export.save(program, file)
             else:
                 converted = torch.onnx.export(program, input_names=names, output_names=["action"], verbose=False)
                 assert converted is not None
-                converted.rename_axes({converted.model.graph.inputs[0].shape[0]: "batch"})  # type: ignore
+                if is_batched:
+                    converted.rename_axes({converted.model.graph.inputs[0].shape[0]: "batch"})  # type: ignore
                 converted.save(unfinished, external_data=False)
         except (OSError, ComposerError):
             raise
         except Exception as error:
             cause = f"exporting failed: {type(error).__name__}: {str(error).strip()[-1000:]}"
             raise RunError(cause, "use only operations that the format has in `act` and its networks") from error
-    action = module(*(described.example for described in module.inputs))
-    return Exported(path, {described.name: _form(described.example) for described in module.inputs}, _form(action))
+    action = module(*(described.batch(1) for described in module.inputs))[0]
+    inputs = {described.name: _form(described.example, is_batched) for described in module.inputs}
+    return Exported(path, inputs, _form(action, is_batched))

@@ -4,6 +4,7 @@ Every scalar stays text and the expression parser gives it meaning, so YAML's ow
 boolean key) never apply.
 """
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 10_000  # counted with aliases expanded
 
+_NO_BREAK_HINT = "replace the no-break spaces, which come with text copied from a web page, with ordinary ones"
 COMMA_HINT = "inside {...} or [...] YAML splits at every comma: quote the expression, or give it a line of its own"
 
 Keys = tuple[str | int, ...]
@@ -81,16 +83,32 @@ def parse_document(content: bytes | str, file: str) -> Document:
     try:
         return reader.read(yaml.parse(content, yaml.BaseLoader))
     except yaml.MarkedYAMLError as error:
-        unclosed = error.context_mark if any(word in str(error.context) for word in ("flow", "quoted", "key")) else None
-        mark = unclosed or error.problem_mark
-        fix = "check the indentation, and that each entry reads `name: value` with a space after the colon"
-        if "flow" in str(error.context):
-            fix = "close the bracket; " + COMMA_HINT
-        elif "\\t" in str(error.problem):
-            fix = "use spaces, not tabs"
-        raise InputError(f"not valid YAML: {error.problem}", fix, Place(file, mark and mark.line + 1)) from None
+        raise _syntax_error(error, file) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"not readable as text: {error.reason}", "save the file as UTF-8", Place(file)) from None
+    except (ValueError, OverflowError) as error:  # PyYAML lets these through for an absurd escape or version
+        raise InputError(f"not valid YAML: {error}", "remove any `\\U` escape or `%YAML` line", Place(file)) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> InputError:
+    unclosed = error.context_mark if any(word in str(error.context) for word in ("flow", "quoted", "key")) else None
+    mark = unclosed or error.problem_mark
+    lines = (mark.buffer or "").splitlines()[: mark.line + 1] if mark else []
+    place = Place(file, mark.line + 1 if mark else None)
+    fix = "check the indentation, and that each entry reads `name: value` with a space after the colon"
+    if any(line.startswith("```") for line in lines):
+        fix = "remove the Markdown fence, the lines that begin with ```"
+    elif any(":\xa0" in line or "\xa0:" in line or line.lstrip(" ").startswith("\xa0") for line in lines):
+        fix = _NO_BREAK_HINT
+    elif "flow" in str(error.context):
+        fix = "close the bracket; " + COMMA_HINT
+    elif "\\t" in str(error.problem):
+        fix = "use spaces, not tabs"
+    return InputError(f"not valid YAML: {error.problem}", fix, place)
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 class _Reader:
@@ -112,12 +130,12 @@ class _Reader:
         return self.document
 
     def error(self, event: Any, cause: str, fix: str = "") -> InputError:
-        return InputError(cause, fix, Place(self.document.file, event.start_mark.line + 1))
+        return InputError(cause, fix, Place(self.document.file, _line(event)))
 
     def value(self, event: Any, events: Iterator[yaml.Event], keys: Keys) -> Any:
         if len(keys) > MAX_DEPTH:
             raise self.error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        self.document.lines.setdefault(keys, event.start_mark.line + 1)
+        self.document.lines.setdefault(keys, _line(event))
         before = self.values
         result: Any
         if isinstance(event, yaml.AliasEvent):
@@ -128,7 +146,7 @@ class _Reader:
         elif event.tag:
             raise self.error(event, f"YAML tags such as `{event.tag}` are not read", "remove the tag")
         elif isinstance(event, yaml.ScalarEvent):
-            result = None if not event.style and event.value in ("", "~", "null") else event.value
+            result = None if not event.style and event.value in ("", "~", "null") else self.text(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             result = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -147,11 +165,26 @@ class _Reader:
         while not isinstance(key := next(events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise self.error(key, "a key must be a plain name")
-            if key.value.count("(") != key.value.count(")"):
-                raise self.error(key, f"`{key.value}` is a piece of an expression, not a name", COMMA_HINT)
-            if key.value in result:
-                first = self.document.lines[(*keys, key.value)]
-                raise self.error(key, f"`{key.value}` is repeated; line {first} has it too", "keep one of the two")
-            self.document.lines[(*keys, key.value)] = key.start_mark.line + 1
-            result[key.value] = self.value(next(events), events, (*keys, key.value))
+            if "\xa0" in key.value:
+                raise self.error(
+                    key, f"the key `{key.value.strip()}` has a no-break space in it or before it", _NO_BREAK_HINT
+                )
+            # As Python does with the names in an expression, so that µ matches μ.
+            name = unicodedata.normalize("NFKC", self.text(key))
+            if name == "<<":
+                raise self.error(key, "YAML's merge key `<<` is not read", "share equations through `extends`")
+            if name.count("(") != name.count(")"):
+                raise self.error(key, f"`{name}` is a piece of an expression, not a name", COMMA_HINT)
+            if name in result:
+                first = self.document.lines[(*keys, name)]
+                raise self.error(key, f"`{name}` is repeated; line {first} has it too", "keep one of the two")
+            self.document.lines[(*keys, name)] = _line(key)
+            result[name] = self.value(next(events), events, (*keys, name))
         return result
+
+    def text(self, event: yaml.ScalarEvent) -> str:
+        try:
+            # JSON writes a character beyond 16 bits as two escapes, which YAML leaves apart.
+            return event.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise self.error(event, "a `\\u` escape stands for no character", "write the character itself") from None

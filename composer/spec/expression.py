@@ -81,6 +81,8 @@ def parse(text: str, place: Place) -> Expression:
     text = " ".join(text.split())
     if len(text) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters", _SPLIT, place)
+    if "#" in text:  # Python would drop all that follows, later lines included
+        raise InputError(f"`{text}` has a comment inside it", "put the comment on a line above the name", place)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text, mode="eval").body
@@ -101,6 +103,10 @@ def _too_deep(place: Place) -> InputError:
 def _syntax_fix(text: str) -> str:
     if text.count("(") != text.count(")"):
         return "balance the brackets; " + COMMA_HINT
+    if re.search(r"[−–—×÷·²]", text):
+        return "write the signs as `-`, `*`, `/` and `**`"
+    if re.fullmatch(r"[\d_.]+ ?[kKM%]|\d+( \d{3})+|\d+(,\d{3})+", text):
+        return "write a number as `100_000`, `1e5` or `0.05`"
     if re.search(r"\blambda\b", text):
         return "`lambda` is reserved: call it `lam`"
     return "write arithmetic on names and calls, such as `r + gamma * max(Q(s_next))`"

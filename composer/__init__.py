@@ -26,6 +26,8 @@ _HOMES = {
     "load_run": "runtime.run",
     "evaluate": "runtime.scoring",
     "export": "runtime.exporting",
+    "docs": "site.building",
+    "render": "site.paper",
 }
 __all__ = list(_HOMES)
 

@@ -67,10 +67,17 @@ def show(
     settings: SetOption = None,
     without: WithoutOption = None,
     imports: ImportOption = None,
+    format: Annotated[
+        str,
+        typer.Option(
+            "--format", metavar="FORMAT", help="text; latex for the algorithm box; svg or mermaid for the graph."
+        ),
+    ] = "text",
 ) -> None:
     """Print a spec's resolved equations, where each came from, and what can be ablated."""
     load_imports(imports)
-    print(composer.show(composer.load_spec(spec, settings or (), listed(without)), env))
+    resolved = composer.load_spec(spec, settings or (), listed(without))
+    print(composer.show(resolved, env) if format == "text" else composer.render(resolved, format, env).rstrip())
 
 
 def new(

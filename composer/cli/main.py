@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from composer.cli import authoring, policies, solve, train
+from composer.cli import authoring, docs, policies, solve, train
 from composer.errors import ComposerError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(train.resume)
 app.command()(policies.evaluate)
 app.command()(policies.export)
 app.command()(solve.solve)
+app.command()(docs.docs)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

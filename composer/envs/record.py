@@ -18,7 +18,7 @@ _LIBRARIES = frozenset(
         *_ALWAYS_ALLOWED,
         *("click", "cloudpickle", "composer", "cv2", "filelock", "jinja2", "matplotlib", "mpmath", "networkx", "numpy"),
         *("pandas", "PIL", "platformdirs", "pydantic", "rich", "safetensors", "scipy", "setuptools", "sympy", "torch"),
-        *("typer", "yaml"),
+        *("google", "imageio", "imageio_ffmpeg", "onnx", "onnxscript", "psutil", "tensorboard", "typer", "yaml"),
     )
 )
 _AGAIN = "pass the environment again (`--env` or `--env-factory`; in Python, the `env` argument)"

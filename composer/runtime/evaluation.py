@@ -72,8 +72,10 @@ def evaluate_lanes(
         arrays = envs.arrays
         given = {name: torch.from_numpy(arrays[name]) for name in ("observation", "mask") if name in arrays}
         t = torch.zeros(returns.shape)
+        memories: dict[str, torch.Tensor] = {}
         for _ in range(cap):
-            arrays["action"][...] = inference.act(**given, t=t).cpu().numpy()
+            action, memories = inference.step(**given, t=t, **memories)
+            arrays["action"][...] = action.cpu().numpy()
             envs.step()
             returns += np.where(running, arrays["reward"], 0)
             running &= ~(arrays["terminated"] | arrays["truncated"])

@@ -24,10 +24,11 @@ _EXAMPLE_ROWS = 7  # tracing would take 0 or 1 for a fixed size
 class Exported:
     path: Path
     inputs: dict[str, str]  # the type and shape of each, in order
-    action: str
+    outputs: dict[str, str]
 
     def __str__(self) -> str:
-        lines = [*(f"  input {name}: {form}" for name, form in self.inputs.items()), f"  output action: {self.action}"]
+        groups = {"input": self.inputs, "output": self.outputs}
+        lines = [f"  {kind} {name}: {form}" for kind, group in groups.items() for name, form in group.items()]
         return "\n".join([f"wrote {self.path}", *lines])
 
 
@@ -47,6 +48,12 @@ def _quietly() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+
+
+def _split_by_slices(x: Tensor, size: int, dim: int = 0) -> list[Tensor]:
+    """The ONNX optimiser fails on a split whose size follows the batch."""
+    pieces = int((x.shape[dim] + size - 1) // size)
+    return [torch.ops.aten.slice(x, dim, i * size, (i + 1) * size) for i in range(pieces)]
 
 
 def _program(module: Standalone) -> tuple[torch.export.ExportedProgram, bool]:
@@ -87,7 +94,8 @@ def export(
                 with unfinished.open("wb") as file:
                     torch.export.save(program, file)
             else:
-                converted = torch.onnx.export(program, input_names=names, output_names=["action"], verbose=False)
+                program = program.run_decompositions({torch.ops.aten.split.Tensor: _split_by_slices})
+                converted = torch.onnx.export(program, input_names=names, output_names=module.outputs, verbose=False)
                 assert converted is not None
                 if is_batched:
                     converted.rename_axes({converted.model.graph.inputs[0].shape[0]: "batch"})  # type: ignore
@@ -97,6 +105,7 @@ def export(
         except Exception as error:
             cause = f"exporting failed: {type(error).__name__}: {str(error).strip()[-1000:]}"
             raise RunError(cause, "use only operations that the format has in `act` and its networks") from error
-    action = module(*(described.batch(1) for described in module.inputs))[0]
+    results = module(*(described.batch(1) for described in module.inputs))
+    outputs = zip(module.outputs, results if isinstance(results, tuple) else [results], strict=True)
     inputs = {described.name: _form(described.example, is_batched) for described in module.inputs}
-    return Exported(path, inputs, _form(action, is_batched))
+    return Exported(path, inputs, {name: _form(batch[0], is_batched) for name, batch in outputs})

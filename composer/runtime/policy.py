@@ -16,22 +16,30 @@ class Policy:
 
     def __init__(self, inference: Inference, codec: Codec, seed: int, steps: int) -> None:
         self.inference, self.codec, self.seed, self.steps = inference, codec, seed, steps
+        self.reset()
+
+    def reset(self) -> None:
+        """Begins an episode. It matters only to a policy that has memory, or reads `t`."""
+        self._t = 0
+        self._memories: dict[str, torch.Tensor] = {}
 
     def __repr__(self) -> str:
         return f"<Policy of {self.inference.graph.spec.title}, seed {self.seed}, after {self.steps:,} steps>"
 
-    def act(self, observation: Any, mask: Any = None, t: int = 0) -> Any:
+    def act(self, observation: Any, mask: Any = None) -> Any:
         """The action to pass to `env.step`, for one observation as `env.reset` and `env.step` return it.
 
         With stacked frames the observation is that many, oldest first. `mask` is `info["action_mask"]` where the
-        environment has one. `t` counts the episode's steps, for a spec whose `act` reads it.
+        environment has one.
         """
-        given = {"observation": self._encoded(observation), "t": np.array(t, np.float32)}
+        given = {"observation": self._encoded(observation), "t": np.array(self._t, np.float32)}
         if self.codec.actions.masked:
             given["mask"] = self._allowed(mask)
         elif mask is not None:
             raise InputError("this policy was trained without action masks", "leave out `mask`")
-        action = self.inference.act(**{name: torch.from_numpy(array)[None, None] for name, array in given.items()})
+        tensors = {name: torch.from_numpy(array)[None, None] for name, array in given.items()}
+        action, self._memories = self.inference.step(**tensors, **self._memories)
+        self._t += 1
         return self.codec.decode(action[0, 0].numpy())
 
     def _encoded(self, observation: Any) -> np.ndarray:

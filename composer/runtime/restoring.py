@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from composer.compiler.frame import Frame, decoded, inputs
-from composer.compiler.stage import StageState
+from composer.components.state import PER_ENVIRONMENT
 from composer.errors import InputError, Place
 from composer.runtime.trainer import Trainer
 
@@ -64,7 +63,9 @@ def restore(
     if trainer.host:
         # A real environment's state is lost, so its episodes end here and new ones begin.
         _truncate_stored_episodes(trainer)
-        _end_memories(trainer)
+        for key, slot in trainer.program.layout.items():
+            if key.startswith("memory/") and f"/{PER_ENVIRONMENT}" in key:
+                machine.buffers[key].fill_(slot.fill)
         machine.begin_episodes(attempt=machine.ticks)
 
 
@@ -75,23 +76,3 @@ def _truncate_stored_episodes(trainer: Trainer) -> None:
         if "data/truncations" in buffers:  # this makes an image buffer keep the last frame
             buffers["data/truncations"] += ~ended
         ended.fill_(True)
-
-
-def _end_memories(trainer: Trainer) -> None:
-    """A memory belongs to the episode, as Ornstein-Uhlenbeck noise does, if an episode's end changes it."""
-    graph, machine = trainer.program.graph, trainer.machine
-    for lane in range(len(trainer.seeds) if graph.trackers else 0):
-        buffers = {key: buffer[lane] for key, buffer in machine.buffers.items()}
-        outcomes = []
-        for has_ended in (False, True):
-            ended = torch.full((trainer.envs,), has_ended, device=trainer.device)
-            state = StageState(buffers, trainer.device, graph, layout=dict(trainer.program.layout))
-            raw = decoded(buffers["env/observation"], graph)
-            given = inputs(raw=raw, r=buffers["env/reward"], terminated=torch.zeros_like(ended), last=ended)
-            frame = Frame(graph, trainer.program.models, state, trainer.envs, given, "resume", ended=ended)
-            for tracker in graph.trackers:
-                frame.value(tracker)
-            outcomes.append(state.written)
-        for key, value in outcomes[1].items():
-            if not torch.equal(value, outcomes[0][key]):
-                buffers[key].copy_(value)

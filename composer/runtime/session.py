@@ -6,11 +6,13 @@ Where a stretch ends depends on the clock, so nothing that is recorded may depen
 import math
 import shlex
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from composer.compiler.collecting import FINISHED, RETURN_SUM
 from composer.errors import Place, RunError
 from composer.runtime.checkpoints import Checkpoints, Failure, State
 from composer.runtime.directory import EVALUATIONS, METRICS
@@ -29,6 +31,7 @@ EVALUATIONS_IN_A_RUN, LEAST_STEPS_PER_EVALUATION, PERIODIC_EPISODES = 10, 100_00
 CHECKPOINT_SECONDS = 30
 _CHECKPOINT_SHARE = 0.02  # of the time, at most
 _STRETCH_SECONDS = 0.3
+_RECENT_STRETCHES = 4
 
 
 def _after(steps: int, interval: int) -> float:
@@ -53,7 +56,7 @@ class Session:
         program = trainer.program
         self.first_update = next((n for n in range(1, trainer.total_ticks + 1) if program.batches_due(n)), None)
         self._stretch = 1
-        self._latest_return: float | None = None
+        self._recent = deque([self._episode_totals()], _RECENT_STRETCHES)
         self._checkpoint_time = time.monotonic() + CHECKPOINT_SECONDS
 
     @property
@@ -92,13 +95,24 @@ class Session:
         self._train_towards(int(min(reading, evaluation, checkpoint)))
         if trainer.steps >= reading:
             self._read()
-        self.reporter.update(trainer.steps, self._latest_return)
+        self.reporter.update(trainer.steps, self._recent_return())
         if trainer.steps < trainer.total_steps and self._sound_lanes:
             if trainer.steps >= evaluation:
                 self._evaluate(options.eval_episodes or PERIODIC_EPISODES)
             is_time = options.checkpoint_every is None and time.monotonic() > self._checkpoint_time
             if trainer.steps >= checkpoint or is_time:
                 self._checkpoint()
+
+    def _episode_totals(self) -> np.ndarray:
+        return np.stack([self.trainer.machine.buffers[key].sum(1).cpu().numpy() for key in (FINISHED, RETURN_SUM)])
+
+    def _recent_return(self) -> float | None:
+        """For the progress line, which in a long run cannot wait for a reading."""
+        if ((totals := self._episode_totals())[0] > self._recent[-1][0]).any():
+            self._recent.append(totals)
+        lanes = [lane for lane, _ in self._sound_lanes]
+        episodes, returns = self._recent[-1][:, lanes] - self._recent[0][:, lanes]
+        return float(np.mean(returns[episodes > 0] / episodes[episodes > 0])) if episodes.any() else None
 
     def _next_reading(self) -> int:
         trainer, source = self.trainer, self.trainer.program.graph.source
@@ -133,9 +147,9 @@ class Session:
             self.reporter.say(f"seed {trainer.seeds[lane]} diverged at step {failure.steps:,}: {failure.cause}")
 
     def _save_what_is_sound(self) -> None:
-        """A real environment failed before its step was recorded, so all before that step can be kept."""
+        """A real environment or a worker failed before its step was recorded, so all before that step can be kept."""
         trainer = self.trainer
-        is_whole = trainer.host and not trainer.program.graph.source.workers and trainer.steps
+        is_whole = (trainer.host or trainer.workers) and trainer.steps
         if is_whole and not {lane for lane, _ in self._sound_lanes} & self.watch.broken():
             self._checkpoint()
             self.reporter.say(f"saved step {trainer.steps:,}; once the fault is mended: {self._resume_command}")
@@ -160,8 +174,6 @@ class Session:
                 }
             )
         self.metrics.add(METRICS, rows)
-        if returns := [row["return"] for row in rows if row["episodes"]]:
-            self._latest_return = float(np.mean(returns))
 
     def _evaluate(self, episodes: int) -> Evaluation:
         evaluation = self.trainer.evaluate(episodes)

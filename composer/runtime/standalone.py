@@ -41,13 +41,22 @@ class Standalone(nn.Module):
             self.inputs.append(Input("action_mask", torch.ones(actions.size, dtype=torch.bool)))
         if "t" in inputs_of(self.inference.graph.names["act"]):
             self.inputs.append(Input("t", torch.tensor(0)))
+        self.outputs = ["action"]
+        if widths := self.inference.memory_widths:
+            self.inputs.append(Input("memory", torch.zeros(sum(widths.values()))))
+            self.outputs.append("next_memory")
 
-    def forward(self, *values: Tensor) -> Tensor:
-        count = len(self.codec.leaves)
+    def forward(self, *values: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+        count, widths = len(self.codec.leaves), self.inference.memory_widths
         given = {"observation": self._encoded(values[:count])}
         for described, value in zip(self.inputs[count:], values[count:], strict=True):
-            given |= {"t": value.float()} if described.name == "t" else {"mask": value}
-        return self._decoded(self.inference.act(**{name: value[None] for name, value in given.items()})[0])
+            if described.name == "memory":
+                given |= zip(widths, value.split(list(widths.values()), -1), strict=True)
+            else:
+                given |= {"t": value.float()} if described.name == "t" else {"mask": value}
+        action, memories = self.inference.step(**{name: value[None] for name, value in given.items()})
+        action = self._decoded(action[0])
+        return (action, torch.cat([memories[field][0] for field in widths], -1)) if widths else action
 
     def _encoded(self, parts: tuple[Tensor, ...]) -> Tensor:
         codec = self.codec

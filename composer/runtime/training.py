@@ -60,7 +60,7 @@ def train(
         seeds=list(range(seed, seed + seeds)),
         backend=backend,
         device=None if device is None else str(device),
-        real_env=real_env,
+        real_env=real_env or bool(workers),  # also if it is resumed with none
         workers=workers,
         eval_every=eval_every,
         eval_episodes=eval_episodes,

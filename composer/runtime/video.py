@@ -54,6 +54,7 @@ def record_video(policy: Policy, environment: Environment, path: Path, cap: int 
     require_file_place(path)
     import imageio.v2 as imageio
 
+    policy.reset()
     with closing(_rendering(environment)) as env, atomically(path) as unfinished:
         rate = env.metadata.get("render_fps") or _FRAME_RATE
         # H.264 takes only even sizes.
@@ -63,8 +64,8 @@ def record_video(policy: Policy, environment: Environment, path: Path, cap: int 
                 observation, info = env.reset(seed=environment_seed(policy.seed, "evaluate", 0))
                 picture = _picture(env, environment)
             writer.append_data(picture)
-            for t in range(cap or environment.problem.time_limit or STEP_CAP):
-                action = policy.act(observation, info["action_mask"] if policy.codec.actions.masked else None, t)
+            for _ in range(cap or environment.problem.time_limit or STEP_CAP):
+                action = policy.act(observation, info["action_mask"] if policy.codec.actions.masked else None)
                 with blaming(environment.name, "while it was filmed"):
                     observation, _, terminated, truncated, info = env.step(action)
                     picture = _picture(env, environment)

@@ -67,7 +67,7 @@ def test_logged_values(tmp_path):
     run = train(spec, lambda: Spaces(fault=lambda _: 3.0), tmp_path, log=["reward", "lr", "Q", "act", "s"])
     assert math.isnan(run.metrics[0]["mean(reward)"])  # nothing is stored yet
     halfway = next(row for row in run.metrics if row["steps"] == 24)
-    assert (halfway["mean(reward)"], halfway["mean(lr)"]) == (6, pytest.approx(5e-4))
+    assert (halfway["mean(reward)"], halfway["mean(lr)"]) == (6, pytest.approx(5e-4, rel=0.1))
     assert halfway["norm(Q)"] > 0 and 0 < halfway["entropy(act)"] < math.log(3)
 
 

@@ -80,6 +80,24 @@ def test_every_algorithm_exports(tmp_path, name):
     assert_exports_agree(train(name, environment, tmp_path, steps=16), environment)
 
 
+def test_memory_is_carried_from_step_to_step(tmp_path):
+    spec = small(composer.parse_spec("extends: [ppo, recurrent_policy]"), lr=0.03)
+    run = train(spec, Walk(continuous=True), tmp_path, steps=16)
+    policy, env = run.policy(), composer.Environment(Walk(continuous=True))
+    session = onnxruntime.InferenceSession(composer.export(run).path)
+    for _ in range(2):
+        single, total = env.make(), 0
+        observation = single.reset(seed=environment_seed(0, "evaluate", 0))[0]
+        memory = np.zeros((3, session.get_inputs()[1].shape[1]), np.float32)
+        policy.reset()
+        for _ in range(7):
+            exported, memory = session.run(None, {"observation": np.stack([observation] * 3), "memory": memory})
+            np.testing.assert_allclose(exported[2], action := policy.act(observation), atol=1e-5)
+            observation, reward, *_ = single.step(action)
+            total += reward
+        assert total == pytest.approx(run.summary["runs"][0]["eval_return"]) and memory.any()
+
+
 def test_exports_run_without_this_package(tmp_path):
     run = train("sac", Walk(continuous=True), tmp_path, steps=16)
     assert command("export", tmp_path) == command("export", tmp_path, "--out", tmp_path / "policy.pt2") == 0

@@ -18,7 +18,7 @@ def long_stretches(monkeypatch):
     monkeypatch.setattr("composer.runtime.session._STRETCH_SECONDS", 1e3)
 
 
-LATE = "linear(1, -1) + 0.01"  # negative from the 13th of 24 steps of the environments
+LATE = "linear(1, -1) - 0.07"  # negative from the 13th of 24 steps of the environments
 
 
 @pytest.mark.parametrize("env", [Walk, Spaces])

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 import torch
@@ -51,7 +52,7 @@ def program_key(program: Program, threads: int) -> str | None:
     graph = program.graph
     functions = [node.component.function for node in graph.nodes if node.component]
     functions += [graph.static(node) for node in graph.nodes if node.type.kind == "function"]
-    owners = [*functions, *([type(program.env)] if program.env else [])]
+    owners: list[Any] = [*functions, *([type(program.env)] if program.env else [])]
     if not all(inspect.unwrap(owner).__module__.startswith("composer.") for owner in owners):
         return None
     env = program.env and (type(program.env).__qualname__, sorted(vars(program.env).items()))

@@ -54,8 +54,11 @@ class Collector:
     def _time(self, state: StageState) -> Tensor:
         return state.get("episodes/time", (self.envs,), torch.int64)
 
+    def _hidden(self, state: StageState) -> dict[str, Tensor]:
+        return {field: state[field] for field in self.graph.recurrent}
+
     def _choose(self, state: StageState, stream: str, s: Tensor, t: Tensor) -> dict[str, Tensor]:
-        action, behind = self._frame(state, stream, s=s, t=t.float()).action()
+        action, behind = self._frame(state, stream, s=s, t=t.float(), **self._hidden(state)).action()
         if "logp_act" not in self.graph.learning_inputs:
             return {"a": action}
         policy, drawn = behind
@@ -76,6 +79,8 @@ class Collector:
             state["env/observation"] = self.env.observe(inner)
         state["episodes/time"] = torch.zeros(self.envs, dtype=torch.int64, device=state.device)
         state["episodes/return"] = torch.zeros(self.envs, device=state.device)
+        for field, node in self.graph.recurrent.items():
+            state[field] = torch.zeros(self.envs, node.args["state"].type.axes[0].size, device=state.device)
         if self.chooses_ahead:
             self._choose_next(state, "start")
 
@@ -83,6 +88,10 @@ class Collector:
         if not self.chooses_ahead:
             self._choose_next(state, "act")
         state[ACTION] = state["chosen/a"]
+        if hidden := self._hidden(state):
+            frame = self._frame(state, "act", s=self._seen(state, "observation", "mask"), **hidden)
+            for field, after in frame.remembered().items():
+                state[f"chosen/{field}"], state[field] = hidden[field], after
         # The environment is about to overwrite these.
         if stores_what_was_seen(self.graph):
             state["chosen/s"] = self._seen(state, "observation", "mask")
@@ -128,6 +137,9 @@ class Collector:
                 transition |= {"mask": state["chosen/mask"], "mask_next": state["env/final_mask"]}
         if self.chooses_ahead:
             imagined = self._choose(state, "after_the_end", self._seen(state, "final", "final_mask"), t + 1)
+        for field in graph.recurrent:
+            transition[field], state[field] = state[f"chosen/{field}"], torch.where(ended[:, None], 0, state[field])
+        if self.chooses_ahead:
             transition["a_next"] = selected(ended, imagined["a"], self._choose_next(state, "act")["a"])
         graph.source.store(state, transition, lookahead(graph))
         state[TICKS] = state.count(TICKS) + 1

@@ -63,6 +63,7 @@ class Frame:
     valid: Tensor | None = None
     weight: Tensor | None = None
     sequences: "tuple[Frame | None, int] | None" = None  # the frame that holds the rows in time order, and its length
+    width: int | None = None  # in a batch, whose rows are laid out (time, width)
     ended: Tensor | None = None  # set while memories move
     tried: Mapping[Node, Tensor] = field(default_factory=dict)
     statistics: dict[Node, Tensor] = field(default_factory=dict)
@@ -118,6 +119,8 @@ class Frame:
         if "x" not in node.args:
             return held["parameters"]
         flat = self.models[model.original]
+        if "history" in node.args:
+            return self.recurred(node, held, steps_on=node.args["x"] is not node.args["history"])[0]
         if flat.has_statistics:
             # Training passes all start from the stored statistics, and the last one's are kept.
             held["statistics"] = self.state[statistics_key(model)]
@@ -131,6 +134,38 @@ class Frame:
         if "x_beside" in node.args:
             value = map_leaves(lambda leaf: leaf[: self.rows], value)
         return aligned(value, [*outer, *(name for name in model.type.names if name != "copy")], node.type.names)
+
+    def recurred(self, node: Node, held: Mapping[str, Tensor], steps_on: bool) -> tuple[Any, Tensor]:
+        """A network with memory, run over each span from its stored state. With `steps_on`, at `s_next`."""
+        span, width = (1, self.rows) if self.width is None else (self.graph.source.span, self.width)
+
+        def by_span(x: Tensor) -> Tensor:
+            return x if span == 1 else x.unflatten(0, (-1, span, width)).transpose(0, 1).flatten(0, 2)
+
+        def by_time(x: Tensor) -> Tensor:
+            return x if span == 1 else x.unflatten(0, (span, -1, width)).transpose(0, 1).flatten(0, 2)
+
+        s, state = (by_span(self.value(node.args[key])) for key in ("history", "state"))
+        last = by_span(self.value(node.args["last"])).view(span, -1) if span > 1 else s[None, :, 0]
+        value, states = self.models[node.args["model"].original].recur(
+            held,
+            s,
+            self.noise(node.label),
+            state=state[: last.shape[1]],
+            last=last,
+            after=by_span(self.value(node.args["x"])) if steps_on else None,
+            burn_in=self.graph.source.burn_in,
+        )
+        return map_leaves(by_time, value), states
+
+    def remembered(self) -> dict[str, Tensor]:
+        """While acting: the state of each network with memory, once it has seen `s`."""
+        held = {
+            key: self.state[parameters_key(node.args["model"].original)] for key, node in self.graph.recurrent.items()
+        }
+        return {
+            key: self.recurred(node, {"parameters": held[key]}, False)[1] for key, node in self.graph.recurrent.items()
+        }
 
     def _model_input(self, node: Node, *keys: str) -> tuple[Tensor, list[str]]:
         parts = [
@@ -225,8 +260,8 @@ class Frame:
             case "rows":
                 everywhere = torch.ones(self.rows, dtype=torch.bool, device=self.state.device)
                 return everywhere if self.valid is None else self.valid
-            case "progress":
-                return self._ticks().float() / self.state.count(TOTAL_TICKS).float()
+            case "progress":  # short of 1 at the last update, which a rate that falls to 0 would otherwise waste
+                return (self._ticks() - 1).clamp(min=0).float() / self.state.count(TOTAL_TICKS).float()
             case "elapsed":
                 return self._ticks() * self.graph.source.envs
         raise InputError(f"`{parameter.name}` cannot be supplied to `{node!r}`", place=node.place)
@@ -246,7 +281,7 @@ class Frame:
 
     def observed(self, stored: Tensor, mask: Tensor | None) -> Tensor:
         """`s`, from observations in their stored form."""
-        frame = replace(self, rows=len(stored), given=inputs(raw=decoded(stored, self.graph)), values={})
+        frame = replace(self, rows=stored.shape[0], given=inputs(raw=decoded(stored, self.graph)), values={})
         seen = frame.value(self.graph.names["observation"])
         return seen if mask is None else torch.cat([seen, mask.float()], -1)
 

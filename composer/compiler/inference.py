@@ -1,6 +1,6 @@
 """A trained algorithm's equations outside training: acting without exploration, and reading values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -36,24 +36,40 @@ class Inference:
         """One lane's frame. `given` has `observation`, which stands for `s` and `s_next`, and perhaps other inputs."""
         state = _LaneState(buffers, self.device, self.graph)
         observation = given["observation"]
-        frame = Frame(self.graph, self.models, state, len(observation), inputs(), None)
+        frame = Frame(self.graph, self.models, state, observation.shape[0], inputs(), None)
         seen = frame.observed(observation, given.get("mask"))
-        frame.given = inputs(**{"s": seen, "s_next": seen, "t": torch.zeros_like(seen[:, 0]), **given})
+        blank = {field: seen.new_zeros(seen.shape[0], width) for field, width in self.memory_widths.items()}
+        frame.given = inputs(**{"s": seen, "s_next": seen, "t": torch.zeros_like(seen[:, 0]), **blank, **given})
         return frame
 
-    def _mapped(self, read: Any, given: Mapping[str, Tensor]) -> Tensor:
-        def one_lane(buffers: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> Tensor:
+    @property
+    def memory_widths(self) -> dict[str, int]:
+        return {field: node.args["state"].type.axes[0].size for field, node in self.graph.recurrent.items()}
+
+    def _mapped(self, read: Callable[[Frame], Any], given: Mapping[str, Tensor]) -> Any:
+        def one_lane(buffers: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> Any:
             return read(self.frame(buffers, own))
 
         given = {key: tensor.to(self.device) for key, tensor in given.items()}
         if self.lanes > 1:
             return torch.func.vmap(one_lane)(self.buffers, given)
-        return one_lane(*({key: tensor[0] for key, tensor in group.items()} for group in (self.buffers, given)))[None]
+        alone = one_lane(*({key: tensor[0] for key, tensor in group.items()} for group in (self.buffers, given)))
+        return {key: tensor[None] for key, tensor in alone.items()}
+
+    def step(self, observation: Tensor, **given: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """Actions in the policy's scale, and the memories to give at the next step. `mask` and `t` may be given too."""
+
+        def read(frame: Frame) -> dict[str, Tensor]:
+            return {"action": frame.action()[0], **frame.remembered()}
+
+        memories = self._mapped(read, {"observation": observation, **given})
+        return memories.pop("action"), memories
 
     def act(self, observation: Tensor, **given: Tensor) -> Tensor:
-        """Actions in the policy's scale. `mask` and `t` may be given too."""
-        return self._mapped(lambda frame: frame.action()[0], {"observation": observation, **given})
+        """The same, as at the start of an episode."""
+        return self.step(observation, **given)[0]
 
     def value(self, node: Node, observation: Tensor, **given: Tensor) -> Tensor:
         """A tensor-valued node of the first graph, laid out (lane, row, *axes)."""
-        return self._mapped(lambda frame: frame.tensor(node), {"observation": observation, **given})
+        found = self._mapped(lambda frame: {"value": frame.tensor(node)}, {"observation": observation, **given})
+        return found["value"]  # type: ignore[no-any-return]

@@ -19,6 +19,8 @@ from composer.components.values import leaves, map_leaves, with_leaves
 from composer.graph.graph import Graph
 from composer.graph.nodes import Node, upstream
 
+_PLACEHOLDER = torch.empty(0)
+
 
 @dataclass(frozen=True)
 class Repeated:
@@ -76,7 +78,9 @@ def batch_frame(graph: Graph, models: Mapping[Node, FlatModel], state: StageStat
 
         weight = None if batch.weight is None else batch.weight.repeat(length)
         valid = None if batch.valid is None else batch.valid[:length].flatten()
-        return Frame(graph, models, state, length * batch.width, given, stream, valid, weight, (None, length))
+        return Frame(
+            graph, models, state, length * batch.width, given, stream, valid, weight, (None, length), batch.width
+        )
 
     if batch.first_only and batch.length > 1:
         return replace(frame(1, stream), sequences=(frame(batch.length, f"{stream}/window"), batch.length)), batch
@@ -89,12 +93,13 @@ class _Scope:
 
     prefix: str
     rows: int
+    width: int  # rows are laid out (time, width)
 
 
 class Learner:
     def __init__(self, graph: Graph, models: Mapping[Node, FlatModel]) -> None:
         self.graph, self.models = graph, models
-        self.whole = _Scope("batch", graph.source.rows)
+        self.whole = _Scope("batch", graph.source.rows, graph.source.width)
         self._templates: dict[str, Any] = {}  # the form of each value that a scope holds
         self._names: Counter[str] = Counter()
 
@@ -122,7 +127,7 @@ class Learner:
 
     def _put(self, state: StageState, scope: _Scope, what: Node | str, value: Any) -> None:
         key = self._key(scope, what)
-        self._templates.setdefault(key, None if value is None else map_leaves(lambda _: torch.empty(0), value))
+        self._templates.setdefault(key, None if value is None else map_leaves(lambda _: _PLACEHOLDER, value))
         for i, leaf in enumerate([] if value is None else leaves(value)):
             state[f"{key}/{i}"] = leaf
 
@@ -157,7 +162,7 @@ class Learner:
                 return self._take(state, scope, node) if node in self._fixed else None
 
             valid, weight = self._take(state, scope, "valid"), self._take(state, scope, "weight")
-            work.run(Frame(self.graph, self.models, state, scope.rows, given, name, valid, weight))
+            work.run(Frame(self.graph, self.models, state, scope.rows, given, name, valid, weight, width=scope.width))
 
         return Stage(name, [run])
 
@@ -165,28 +170,34 @@ class Learner:
         if passes.minibatches == 1:
             return _looped(passes.epochs, self._lowered(passes.body, outer))
         name = self._unique("minibatch")
-        inner = _Scope(name, -(-outer.rows // passes.minibatches))
-        padding = inner.rows * passes.minibatches - outer.rows
-        needed = self._read_by(*(work.step for work in _works(passes.body)))
+        # What is shuffled is spans, which are single rows unless a network has memory.
+        span = self.graph.source.span
+        units = outer.rows // span
+        each = -(-units // passes.minibatches)
+        inner, padding = _Scope(name, each * span, each), each * passes.minibatches - units
+        needed: list[Node | str] = [*self._read_by(*(work.step for work in _works(passes.body))), "weight"]
 
         def shuffle(state: StageState) -> None:
-            order = state.noise(name).draw("order", (passes.epochs, outer.rows))
+            order = state.noise(name).draw("order", (passes.epochs, units))
             if padding:
                 # Dealt like cards, so that no minibatch gets more than one row of padding.
-                order = torch.nn.functional.pad(order, (0, padding), value=-1).view(passes.epochs, inner.rows, -1).mT
-            state[f"{name}/order"] = order.reshape(-1, inner.rows)
+                order = torch.nn.functional.pad(order, (0, padding), value=-1).view(passes.epochs, each, -1).mT
+            state[f"{name}/order"] = order.reshape(-1, each)
             state[f"{name}/cursor"] = torch.zeros(1, dtype=torch.int64, device=state.device)
 
         def cut(state: StageState) -> None:
             rows = state[f"{name}/order"].index_select(0, state[f"{name}/cursor"])[0]
             state[f"{name}/cursor"] = state[f"{name}/cursor"] + 1
+            if span > 1:
+                steps = torch.arange(span, device=state.device)[:, None] + rows // outer.width * span
+                rows = (steps * outer.width + rows % outer.width).flatten()
 
             def part(what: Node | str) -> Any:
                 value = self._take(state, outer, what)
                 is_shared = value is None or (isinstance(what, Node) and not what.type.rows)
                 return value if is_shared else map_leaves(lambda leaf: leaf[rows], value)
 
-            for what in (*needed, "weight"):
+            for what in needed:
                 self._put(state, inner, what, part(what))
             valid = part("valid")
             if padding:

@@ -1,12 +1,17 @@
 """A program with its state: several lanes, each one seed of one variant, advancing together."""
 
+import copy
+import math
+import mmap
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import psutil
 import torch
 from torch import Tensor
 
 from composer.compiler.backends import Backend, Linker
+from composer.compiler.forks import Forks
 from composer.compiler.frame import TOTAL_TICKS, Frame
 from composer.compiler.learning import Periodic, Repeated, Schedule, batch_frame
 from composer.compiler.program import Program
@@ -23,10 +28,16 @@ from composer.graph.graph import Graph
 _DERIVED = ("noise/", "numbers/", "batch/", "minibatch", "scratch/", TOTAL_TICKS)
 
 
+def shared_empty(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    """Memory that forked processes share. Unlike torch's own, it is not bounded by the size of /dev/shm."""
+    return torch.frombuffer(mmap.mmap(-1, math.prod(shape) * dtype.itemsize), dtype=dtype).view(tuple(shape))
+
+
 class Machine:
     """`graphs[i]` and `seeds[i]` are lane i's. The graphs share the program's structure and may differ in numbers.
 
-    Every buffer has the lane as its first axis and stays at one address.
+    Every buffer has the lane as its first axis and stays at one address. If the program has fewer lanes than there are
+    seeds, each share of that many runs in a process of its own.
     """
 
     def __init__(
@@ -52,23 +63,63 @@ class Machine:
         self._require_memory()
         self.buffers = self._allocate()
         self.buffers[TOTAL_TICKS].fill_(total_ticks)
-        self.wire(linker.link(self.arguments, announce))
+        self._shares: list[Machine] = []
+        self._forks: Forks | None = None
+        if program.lanes == len(seeds):
+            self.wire(linker.link(self.arguments, announce))
+            return
+        start = program.start
+        self._calls = {
+            start.name: self._fed(start, partial(start.function(program.graph, len(seeds)), *self.arguments(start)))
+        }
+        shares = [self._share(slice(first, first + program.lanes)) for first in range(0, len(seeds), program.lanes)]
+        for share in shares:
+            share.wire(linker.link(share.arguments, announce))
+        self._shares = shares
+
+    def _share(self, lanes: slice) -> "Machine":
+        share = copy.copy(self)
+        share.seeds, share.graphs = self.seeds[lanes], self.graphs[lanes]
+        # Small buffers are worked on in private, or the cores would fight over their cache lines.
+        share.buffers = {
+            key: b[lanes] if key.startswith("data/") else b[lanes].clone() for key, b in self.buffers.items()
+        }
+        return share
+
+    def _prepare_share(self, index: int) -> Callable[[dict[str, int]], dict[str, int]]:
+        share, size = self._shares[index], self.program.lanes
+        common = {key: b[index * size : (index + 1) * size] for key, b in self.snapshot()[0].items()}
+        common = {key: buffer for key, buffer in common.items() if not key.startswith("data/")}
+
+        def advance(counters: dict[str, int]) -> dict[str, int]:
+            for key, buffer in common.items():
+                share.buffers[key].copy_(buffer)
+            share._count_from(counters)
+            share.advance(counters["more"])
+            for key, buffer in common.items():
+                buffer.copy_(share.buffers[key])
+            return share.snapshot()[1]
+
+        return advance
+
+    def close(self) -> None:
+        if self._forks:
+            self._forks.close()
 
     def _require_memory(self) -> None:
         is_cuda = self.device.type == "cuda"
         free = torch.cuda.mem_get_info(self.device)[0] if is_cuda else psutil.virtual_memory().available
-        if (needed := self.program.bytes_needed) > free:
+        if (needed := self.program.bytes_per_lane * len(self.seeds)) > free:
             cause = f"the run needs {needed / 1e9:,.1f} GB for its data and models, and {free / 1e9:,.1f} GB is free"
             fix = "lower `source.capacity` or `source.envs`, or train fewer seeds at once"
             raise InputError(cause, fix, self.program.graph.spec.parts["source"].place, "memory")
 
     def _allocate(self) -> dict[str, Tensor]:
         buffers = dict(self.bridge.buffers) if self.bridge else {}
+        empty = partial(torch.empty, device=self.device) if self.program.lanes == len(self.seeds) else shared_empty
         for key, slot in self.program.layout.items():
             if key not in buffers:
-                buffers[key] = torch.full(
-                    (len(self.seeds), *slot.shape), slot.fill, dtype=slot.dtype, device=self.device
-                )
+                buffers[key] = empty((len(self.seeds), *slot.shape), dtype=slot.dtype).fill_(slot.fill)
         first_states = {seed: self.program.seeded(seed) for seed in set(self.seeds)}
         for key in first_states[self.seeds[0]]:
             buffers[key].copy_(torch.stack([first_states[seed][key] for seed in self.seeds]))
@@ -84,6 +135,7 @@ class Machine:
 
     def wire(self, calls: Mapping[str, Call]) -> None:
         """Builds the loop from one call for each stage."""
+        self._shares = []
         self._calls = {stage.name: self._fed(stage, calls[stage.name]) for stage in self.program.stages}
         collect = [self._calls[stage.name] for stage in self.program.collect]
         if self.host and self.bridge:
@@ -144,12 +196,15 @@ class Machine:
         """Begins afresh in random streams and episodes of its own, keeping what has been learned."""
         self.buffers[KEY].copy_(torch.tensor(key))
         self.buffers[TICKS].zero_()
-        self.ticks = 0
-        self._blocks.update(dict.fromkeys(self._blocks, range(0)))
+        self._count_from({**self.counters, "ticks": 0})
         self.begin_episodes(attempt=key[0])
 
     def advance(self, ticks: int) -> None:
         """Steps every environment `ticks` times, learning whenever the source has a batch."""
+        if self._shares:
+            self._forks = self._forks or Forks(len(self._shares), self._prepare_share)
+            self._count_from(self._forks.run({**self.snapshot()[1], "more": ticks}))
+            return
         collect, learn, due = self._collect, self._learn, self.program.batches_due
         for _ in range(ticks):
             for call in collect:
@@ -167,6 +222,9 @@ class Machine:
     def restore(self, buffers: Mapping[str, Tensor], counters: Mapping[str, int]) -> None:
         for key, buffer in self.snapshot()[0].items():
             buffer.copy_(buffers[key])
+        self._count_from(counters)
+
+    def _count_from(self, counters: Mapping[str, int]) -> None:
         self.counters.update({name: counters[name] for name in self.counters})
         self.ticks = counters["ticks"]
         self._blocks.update(dict.fromkeys(self._blocks, range(0)))

@@ -11,7 +11,7 @@ from composer.components.models import Model
 from composer.components.noise import Noise, words
 from composer.errors import InputError
 from composer.graph.graph import Graph
-from composer.graph.nodes import Node
+from composer.graph.nodes import Node, models_in, static_value
 
 
 class _NoiseOfCopy(Noise):
@@ -31,10 +31,13 @@ def _flat(tensors: Sequence[Tensor]) -> Tensor:
 class FlatModel:
     def __init__(self, graph: Graph, node: Node) -> None:
         self.node = node
-        self.model: Model = graph.static(node)
         use = next(n for n in graph.nodes if n.op == "apply" and n.args["model"].original is node)
         widths = [axis for key in ("x", "action") if key in use.args for axis in use.args[key].type.axes]
         self.inputs = sum(axis.size for axis in widths if axis.name in ("feature", "action_dim"))
+        problem = graph.problem
+        if "x" in use.args and models_in(use.args["x"]):
+            problem = problem.seen_as(use.args["x"].type.axes[-1].size)
+        self.model: Model = static_value(node, problem)
         self.module = module = self._build(0)
         if any(isinstance(layer, nn.modules.dropout._DropoutNd) for layer in module.modules()):
             cause = f"the network of `{node.label}` has a torch dropout layer, whose draws no seed controls"
@@ -63,7 +66,7 @@ class FlatModel:
     def has_statistics(self) -> bool:
         return bool(self._shapes[1])
 
-    def _single(self, held: Mapping[str, Tensor], x: Tensor, noise: Noise) -> dict[str, Tensor]:
+    def _single(self, held: Mapping[str, Tensor], x: Tensor, noise: Noise, **history: Any) -> dict[str, Tensor]:
         shapes, buffer_shapes = self._shapes
         sizes = [shape.numel() for shape in shapes.values()]
         pieces = held["parameters"].split([*sizes, len(self.model.free)] if self.model.free else sizes)
@@ -73,10 +76,13 @@ class FlatModel:
             buffers = held["statistics"].split([shape.numel() for shape in buffer_shapes.values()])
             tensors |= {n: b.view(shape).clone() for (n, shape), b in zip(buffer_shapes.items(), buffers, strict=True)}
         extra = {"noise": noise} if "noise" in inspect.signature(self.module.forward).parameters else {}
-        result = {"outputs": torch.func.functional_call(self.module, tensors, (x,), extra)}
-        if result["outputs"].shape != (len(x), self.model.outputs):
-            cause = f"the network of `{self.node.label}` gives shape {tuple(result['outputs'].shape)} for {len(x)} rows"
-            raise InputError(cause, f"return (rows, outputs), here {(len(x), self.model.outputs)}", self.node.place)
+        returned = torch.func.functional_call(self.module, tensors, (x,), extra | history)
+        result = dict(zip(("outputs", "state"), returned if history else [returned], strict=False))
+        if result["outputs"].shape != (x.shape[0], self.model.outputs):
+            cause = (
+                f"the network of `{self.node.label}` gives shape {tuple(result['outputs'].shape)} for {x.shape[0]} rows"
+            )
+            raise InputError(cause, f"return (rows, outputs), here {(x.shape[0], self.model.outputs)}", self.node.place)
         if self.model.free:
             result["free"] = pieces[-1]
         if buffer_shapes:
@@ -104,6 +110,11 @@ class FlatModel:
             result = mapped(held, rows[:, 0] if shared else rows, torch.arange(copies, device=x.device))
             outputs = result["outputs"].transpose(0, 1).reshape(*x.shape[:-2], copies, -1)
         return self.model.head(outputs, result.get("free", outputs)), result.get("statistics")
+
+    def recur(self, held: Mapping[str, Tensor], x: Tensor, noise: Noise, **history: Any) -> tuple[Any, Tensor]:
+        """The value of a network with memory, and its state after each row."""
+        result = self._single(held, x, noise, **history)
+        return self.model.head(result["outputs"], result.get("free", x)), result["state"]
 
 
 def flat_models(graph: Graph) -> dict[Node, FlatModel]:

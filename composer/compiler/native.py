@@ -5,8 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-import threading
-import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +17,7 @@ from filelock import FileLock
 from torch import Tensor, fx
 
 from composer.compiler import cache
+from composer.compiler.forks import can_fork, cores, settle_after_fork
 from composer.errors import RunError
 
 _OPTIONS: dict[str, Any] = {
@@ -40,10 +39,6 @@ _pending: dict[str, Job] = {}  # forked workers inherit these, which cannot be p
 def compiler_found() -> bool:
     default = {"darwin": "clang++", "win32": "cl"}.get(sys.platform, "g++")
     return shutil.which(os.environ.get("CXX", default)) is not None
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def library_key(traced: fx.GraphModule, buffers: Sequence[Tensor], threads: int) -> str:
@@ -75,36 +70,18 @@ def _build(key: str, threads: int) -> None:
                 shutil.copy(str(built), unfinished)
 
 
-def exit_with_parent() -> None:
-    """For a forked process, which a killed parent would otherwise leave waiting for ever."""
-
-    def watch() -> None:
-        parent = os.getppid()
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _begin_worker() -> None:
-    exit_with_parent()
-    torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
-
-
 def build(jobs: Mapping[str, Job], threads: int) -> None:
     """Compiles side by side, the longest first. Inductor's memory goes with the workers."""
     _pending.update(jobs)
     keys = sorted(jobs, key=lambda key: -len(jobs[key][0].graph.nodes))
     try:
-        if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        if not can_fork():
             for key in keys:
                 _build(key, threads)
         elif keys:
-            import torch._inductor.compile_fx  # once here, and not in each worker
 
             context = multiprocessing.get_context("fork")
-            with ProcessPoolExecutor(min(cores() + 1, len(keys)), context, _begin_worker) as pool:
+            with ProcessPoolExecutor(min(cores() + 1, len(keys)), context, settle_after_fork) as pool:
                 list(pool.map(partial(_build, threads=threads), keys))
     finally:
         _pending.clear()

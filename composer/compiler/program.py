@@ -104,8 +104,8 @@ class Program:
         interface.reads += slots
 
     @property
-    def bytes_needed(self) -> int:
-        return self.lanes * sum(math.prod(slot.shape) * slot.dtype.itemsize for slot in self.layout.values())
+    def bytes_per_lane(self) -> int:
+        return sum(math.prod(slot.shape) * slot.dtype.itemsize for slot in self.layout.values())
 
     def to_json(self) -> dict[str, Any]:
         layout = {key: (s.shape, str(s.dtype).removeprefix("torch."), s.fill) for key, s in self.layout.items()}

@@ -61,7 +61,7 @@ class Perceptron(nn.Module):
         super().__init__()
         self.activation = activation
         seen = problem.observations
-        self.image = seen.shape if seen.kind == "image" and inputs >= seen.features else None
+        self.image = seen.shape if seen.kind == "image" else None
         self.convolutions = nn.ModuleList()
         if self.image:
             channels, *sides = self.image

@@ -15,11 +15,12 @@ from composer.graph.signature import Port
 class Frame(Protocol):
     """The equations, evaluated on the current batch with the current parameters."""
 
-    state: State
     rows: int
     valid: Tensor | None  # false on padding; None where there is none
     statistics: dict[Node, Tensor]  # the new batch statistics of the models being tried
 
+    @property
+    def state(self) -> State: ...
     def value(self, node: Node) -> Any: ...
     def scalar(self, node: Node | float) -> Any: ...
     def complement(self, node: Node | float) -> Any:

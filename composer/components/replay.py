@@ -37,6 +37,7 @@ class Replay(Source):
     exponent: Node | float
     correction: Node | float
     problem: Problem
+    burn_in: int = 0
     fresh = False
 
     def __post_init__(self) -> None:
@@ -46,9 +47,16 @@ class Replay(Source):
         # Slots beside the cursor whose frames belong to a newer transition.
         self.margin = self.problem.observations.frames if is_image else 0
 
+    def cut_into_spans(self, longest: int) -> None:
+        self.span = self.sequence
+
     @property
     def slots(self) -> int:
         return max(self.capacity // self.envs, 1)
+
+    @property
+    def width(self) -> int:
+        return self.batch
 
     @property
     def rows(self) -> int:
@@ -58,17 +66,17 @@ class Replay(Source):
     def batches_per_tick(self) -> float:
         return self.updates
 
-    def _span(self, lookahead: int) -> int:
-        span = self.sequence if self.ordered else lookahead
-        if span + self.margin > self.slots:
+    def _length(self, lookahead: int) -> int:
+        length = self.sequence if self.ordered else lookahead
+        if length + self.margin > self.slots:
             cause = (
                 f"a capacity of {self.capacity} leaves {self.slots} steps for each environment, too few to draw from"
             )
-            raise InputError(cause, f"raise `capacity` to at least {(span + self.margin) * self.envs}", rule="range")
-        return span
+            raise InputError(cause, f"raise `capacity` to at least {(length + self.margin) * self.envs}", rule="range")
+        return length
 
     def batches_due(self, ticks: int, lookahead: int) -> int:
-        if ticks % self.interval or ticks * self.envs < self.warmup or ticks < self._span(lookahead):
+        if ticks % self.interval or ticks * self.envs < self.warmup or ticks < self._length(lookahead):
             return 0
         # The nudge keeps 0.1 at exactly one in ten.
         return math.floor(ticks * self.updates + 1e-6) - math.floor((ticks - self.interval) * self.updates + 1e-6)
@@ -77,24 +85,24 @@ class Replay(Source):
         super().store(state, self.frames.store(state, transition) if self.frames else transition, lookahead)
         if self.priority is None:
             return
-        # A start can be drawn once its whole span is stored, and no longer once any of it is overwritten.
-        ticks, span = state.count(TICKS), self._span(lookahead)
+        # A start can be drawn once its whole length is stored, and no longer once any of it is overwritten.
+        ticks, length = state.count(TICKS), self._length(lookahead)
         env = torch.arange(self.envs, device=state.device)
-        ready = ticks - span + 1
+        ready = ticks - length + 1
         top = torch.where(ready >= 0, state.get(_TOP_PRIORITY, fill=1), 0).expand(self.envs)
         leaves = ready % self.slots * self.envs + env
-        if span > 1 or self.margin:
+        if length > 1 or self.margin:
             leaves = torch.cat([leaves, (ticks + self.margin) % self.slots * self.envs + env])
             top = torch.cat([top, torch.zeros_like(top)])
         SumTree(state, self.slots * self.envs).set(leaves, top)
 
     def draw(self, frame: Frame, lookahead: int) -> Batch:
-        state, span = frame.state, self._span(lookahead)
+        state, length = frame.state, self._length(lookahead)
         weight = write_priority = None
         if self.priority is None:
             ticks = state.count(TICKS)
             oldest = (ticks - self.slots + self.margin).clamp(min=0)
-            starts = (ticks - span + 1 - oldest).clamp(min=1)
+            starts = (ticks - length + 1 - oldest).clamp(min=1)
             drawn = oldest * self.envs + frame.noise("replay").integers((self.batch,), starts * self.envs)
         else:
             tree = SumTree(state, self.slots * self.envs)
@@ -103,13 +111,13 @@ class Replay(Source):
 
             def write_priority(priority: Tensor) -> None:
                 raised = (
-                    priority.abs().reshape(self.sequence, self.batch, -1).mean((0, 2)) + _PRIORITY_FLOOR
+                    priority.abs().reshape(self.sequence, self.batch, -1)[self.burn_in :].mean((0, 2)) + _PRIORITY_FLOOR
                 ) ** frame.scalar(self.exponent)
                 state[_TOP_PRIORITY] = torch.maximum(state[_TOP_PRIORITY], raised.amax())
                 tree.set(drawn, raised)
 
         env = drawn % self.envs
-        slot = (drawn // self.envs + torch.arange(span, device=state.device)[:, None]) % self.slots
+        slot = (drawn // self.envs + torch.arange(length, device=state.device)[:, None]) % self.slots
 
         def read(field: str) -> Tensor:
             if self.frames and field in self.frames.FIELDS:
@@ -117,7 +125,10 @@ class Replay(Source):
             return state[f"data/{field}"][slot, env]
 
         valid = self.frames.intact(state, slot, env) if self.frames else None
-        return Batch(read, span, self.batch, not self.ordered, valid, weight, write_priority)
+        if self.burn_in:
+            warm = (torch.arange(length, device=state.device) >= self.burn_in)[:, None].expand_as(slot)
+            valid = warm if valid is None else valid & warm
+        return Batch(read, length, self.batch, not self.ordered, valid, weight, write_priority)
 
 
 @component
@@ -133,11 +144,15 @@ def replay_buffer(
     priority: Annotated[Node | None, Port("expression", "node")] = None,
     exponent: UnitSetting = 0.6,
     correction: UnitSetting = 1.0,
+    burn_in: Whole = 0,
 ) -> Source:
-    """The latest `capacity` transitions. After `warmup` steps, `updates` batches are drawn per step of the environments.
+    """The latest `capacity` transitions, from which `updates` batches are drawn per step, after `warmup` steps.
 
-    `interval` saves them up for that many steps. A batch is `batch` transitions, or that many runs of `sequence` steps.
+    `interval` saves them up for that many steps. A batch is `batch` transitions, or that many runs of `sequence` steps,
+    of which the first `burn_in` only warm up a network's memory.
     Given a `priority`, a transition is drawn in proportion to `abs(priority) ** exponent` as of when it was last drawn,
     and weighs `probability ** -correction` against the heaviest in its batch (Schaul et al. 2016).
     """
-    return Replay(envs, capacity, batch, warmup, updates, interval, sequence, priority, exponent, correction, problem)
+    return Replay(
+        envs, capacity, batch, warmup, updates, interval, sequence, priority, exponent, correction, problem, burn_in
+    )

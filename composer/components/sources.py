@@ -39,11 +39,21 @@ class Source(ABC):
     workers = 0
     priority: Node | None
     fresh, ordered, whole_episodes = True, True, False
+    span = 1  # consecutive steps that stay together, for networks with memory
+    burn_in = 0
+
+    @abstractmethod
+    def cut_into_spans(self, longest: int) -> None: ...
 
     @property
     @abstractmethod
     def slots(self) -> int:
         """How many steps of each environment the ring holds."""
+
+    @property
+    def width(self) -> int:
+        """How many sequences a batch has."""
+        return self.envs
 
     @property
     @abstractmethod
@@ -73,6 +83,9 @@ class Rollout(Source):
     workers: int = 0
     priority = None
 
+    def cut_into_spans(self, longest: int) -> None:
+        self.span = max(span for span in range(1, longest + 1) if self.slots % span == 0)
+
     @property
     def slots(self) -> int:
         return self.length
@@ -96,6 +109,10 @@ class Rollout(Source):
 class Episodes(Rollout):
     horizon: int = DEFAULT_HORIZON
     whole_episodes = True
+
+    def cut_into_spans(self, longest: int) -> None:
+        self.horizon += -self.slots % longest
+        self.span = longest
 
     @property
     def slots(self) -> int:

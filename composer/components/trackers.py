@@ -1,6 +1,6 @@
 """Running statistics, which move only while data is collected."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -13,6 +13,10 @@ from composer.graph.signature import Port
 Limit = Annotated[Tensor | float, Port("real", scalar=True, low=0)]
 
 _PRIOR_COUNT = 1e-4  # of a standard normal, which stands in until data comes
+
+
+def _within(x: Tensor, limit: Any) -> Tensor:
+    return x.clamp(-limit, limit)
 
 
 def _moments(x: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
@@ -33,7 +37,7 @@ def _moments(x: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
 def normalize(x: Features, memory: Memory, limit: Limit = 10.0) -> Features:
     """Each feature less its running mean, over its running standard deviation, kept within `limit`."""
     mean, std = _moments(x, memory)
-    return ((x - mean) / std).clamp(-limit, limit)
+    return _within((x - mean) / std, limit)
 
 
 @component
@@ -43,4 +47,4 @@ def scale_by_return(x: Real, gamma: Probability, memory: Memory, limit: Limit = 
     if memory.ended is not None:
         running = gamma * memory.get(f"{PER_ENVIRONMENT}return", x.shape) + x
         memory[f"{PER_ENVIRONMENT}return"] = torch.where(memory.ended, 0, running)
-    return (x / _moments(running, memory)[1]).clamp(-limit, limit)
+    return _within(x / _moments(running, memory)[1], limit)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from composer.errors import InputError, Place
-from composer.graph.nodes import Node, Op, inputs_of, models_in, upstream
+from composer.graph.nodes import Node, Op, hidden_field, inputs_of, models_in, upstream
 from composer.graph.ports import accepts, bind, choose_axis, mismatch, result_type, wrong_actions
 from composer.graph.problem import Problem
 from composer.graph.signature import REGISTRY, Component, Parameter
@@ -178,9 +178,26 @@ class Factory:
                 raise InputError(f"`{model!r}` needs an action, but `{action!r}` is {action.type}", fix, rule="types")
             axes += [axis for axis in action.type.axes if axis.name != "action_dim"]
             args["action"] = action
+        if model.original.args["network"].has("table") and models_in(x):
+            raise InputError(f"the table `{model!r}` cannot look up `{x!r}`", "apply it to `s`", rule="types")
         type = Type("policy" if role == "policy" else "real", joined(axes), rows=True)
         # Dropout and weight noise draw by this label, which tells `Q(s)` from `Q(s_next)`.
-        return self.shared("apply", type, args, label=f"{model.label}({', '.join(sorted(inputs_of(*args.values())))})")
+        label = f"{model.label}({', '.join(sorted(inputs_of(*args.values())))})"
+        return self.shared("apply", type, {**args, **self._history(model, args)}, label=label)
+
+    def _history(self, model: Node, args: Mapping[str, Node]) -> dict[str, Node]:
+        """What a network with memory reads besides its input: the stored state, the episode ends, and `s`."""
+        if not model.is_recurrent:
+            return {}
+        if args["x"].op != "input" or "action" in args or model.type.axis("copy"):
+            cause = f"`{model!r}` has memory, so it takes `s` or `s_next` alone and has no copies"
+            fix = "put the memory in a trunk, `features(gru(...), size)`, and apply other models to its output"
+            raise InputError(cause, fix, rule="memory-network")
+        network, name = model.original.args["network"], hidden_field(model)
+        if ("input", name) not in self._shared:
+            width = Axis("feature", int(network.args["size"].value) * (1 + network.has("two_states")))
+            self._shared["input", name] = self.node("input", Type("real", (width,), rows=True), value=name)
+        return {"state": self._shared["input", name], "last": self.source("last"), "history": self.source("s")}
 
     def call_at(self, function: Node, x: Node, action: Node | None = None) -> Node:
         """A model applied to an observation, or an equation in `s` and `a` evaluated at others."""
@@ -211,8 +228,10 @@ class Factory:
 
     def together(self, x: Node, y: Node) -> Node:
         is_pair = x.op == y.op == "apply" and "x" in x.args and x.args["model"] is y.args["model"]
-        if not is_pair or any(
-            x.args[key].type.axes != y.args[key].type.axes for key in ("x", "action") if key in x.args
+        if (
+            not is_pair
+            or "history" in x.args
+            or any(x.args[key].type.axes != y.args[key].type.axes for key in ("x", "action") if key in x.args)
         ):
             raise InputError("`together` needs two like calls of one model", "write `together(Q(s, a), Q(s_next, b))`")
         beside = {f"{key}_beside": y.args[key] for key in ("x", "action") if key in y.args}
@@ -222,7 +241,7 @@ class Factory:
         """Moves the data and not the result, so that a network is run once for each window."""
 
         def moved(leaf: Node) -> Node | None:
-            is_data = leaf.op == "input" or leaf.has("over_time") or leaf.needs("rows")
+            is_data = leaf.op == "input" or leaf.has("over_time") or leaf.needs("rows") or "history" in leaf.args
             return self.call("window_end", leaf, steps) if is_data else None
 
         return self.rewritten(node, moved)

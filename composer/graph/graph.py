@@ -20,6 +20,8 @@ class SourceFacts(Protocol):
     envs: int
     workers: int  # above 0, that many processes train shared parameters asynchronously
     priority: Node | None
+    span: int  # consecutive steps that stay together, for networks with memory
+    burn_in: int
 
     @property
     def fresh(self) -> bool: ...  # each transition is learned from right after it is collected, and then dropped
@@ -61,7 +63,16 @@ class Graph:
     @cached_property
     def source(self) -> Any:
         """The source's own object, which has at least the `SourceFacts`."""
-        return self.static(self.names["batches"])
+        source = self.static(self.names["batches"])
+        if networks := [node.args["model"].original.args["network"] for node in self.recurrent.values()]:
+            source.cut_into_spans(min(int(network.argument("span")) for network in networks))
+        return source
+
+    @cached_property
+    def recurrent(self) -> dict[str, Node]:
+        """For each model with memory, the field that stores its state, and one of its applications."""
+        uses = [node for node in self.nodes if "history" in node.args]
+        return {node.args["state"].value: node for node in uses}
 
     @cached_property
     def steps(self) -> list[Node]:

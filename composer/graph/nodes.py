@@ -19,6 +19,8 @@ Op = Literal[
     "old",  # args["x"], computed once per batch
 ]
 
+HISTORY = ("state", "last", "history")  # the further args of applying a model with memory
+
 
 @dataclass(eq=False, repr=False)
 class Node:
@@ -45,6 +47,13 @@ class Node:
     def needs(self, supplied: str) -> bool:
         return self.component is not None and self.component.needs(supplied)
 
+    def argument(self, name: str) -> Any:
+        """The value of a constant argument, or its default."""
+        assert self.component is not None
+        if name in self.args:
+            return self.args[name].value
+        return next(parameter.default for parameter in self.component.parameters if parameter.name == name)
+
     @property
     def is_model(self) -> bool:
         return self.type.kind == "model"
@@ -62,6 +71,11 @@ class Node:
         return component.name
 
     @property
+    def is_recurrent(self) -> bool:
+        """Of a model: whether its network has memory."""
+        return "network" in self.original.args and self.original.args["network"].has("recurrent")
+
+    @property
     def once_per_batch(self) -> bool:
         return self.op == "old" or self.has("over_time")
 
@@ -74,7 +88,9 @@ class Node:
             return self.name
         if self.op in ("constant", "input"):
             return str(self.value)
-        inside = [argument.shown(depth - 1) if depth else "…" for argument in self.args.values()]
+        inside = [
+            argument.shown(depth - 1) if depth else "…" for key, argument in self.args.items() if key not in HISTORY
+        ]
         if self.op == "apply":
             return f"{self.args['model']!r}({', '.join(inside[1:])})"
         if self.op == "list":
@@ -111,7 +127,15 @@ def upstream(*roots: Node, stop: Callable[[Node], bool] = lambda _: False) -> It
 
 
 def inputs_of(*roots: Node) -> set[str]:
-    return {node.value for node in upstream(*roots) if node.op == "input"}
+    """The source's outputs that the equations mention. What a network with memory reads by itself is left out."""
+    nodes = list(upstream(*roots))
+    written = [argument for node in nodes for key, argument in node.args.items() if key not in HISTORY]
+    return {node.value for node in (*roots, *written) if node.op == "input"}
+
+
+def hidden_field(model: Node) -> str:
+    """The name under which a recurrent model's state is stored. Its lagged copies start from the same one."""
+    return f"hidden/{model.original.label}"
 
 
 def models_in(*roots: Node) -> list[Node]:

@@ -1,7 +1,7 @@
 """What a graph needs to know of an environment: its spaces, as the language sees them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -61,6 +61,10 @@ class Problem:
     observations: Observations
     actions: Actions
     time_limit: int | None = None
+
+    def seen_as(self, features: int) -> "Problem":
+        """The problem as a network sees it that is given another network's outputs."""
+        return replace(self, observations=Observations("vector", (features,)))
 
 
 # Stand-ins for checking a spec when no environment is named. Finite observations suit networks and tables alike.

@@ -45,9 +45,17 @@ def _time(graph: Graph) -> None:
         raise InputError(
             cause, "set `source: episodes`, or use a target that bootstraps", chosen.place, "whole-episodes"
         )
+    if graph.recurrent and not source.ordered:
+        cause = f"a network with memory learns from sequences, and the source `{chosen.name}` shuffles transitions"
+        raise InputError(cause, "add `sequence: 16` under `source:`, or use `rollout`", chosen.place, "ordered-data")
+    if source.burn_in and source.burn_in >= source.sequence:
+        cause = f"a burn-in of {source.burn_in} steps leaves nothing of a sequence of {source.sequence}"
+        raise InputError(
+            cause, "make `sequence` longer than `burn_in`", graph.names["batches"].args["burn_in"].place, "range"
+        )
     for node in graph.nodes:
         if node.has("over_time") and not node.has("window") and not source.ordered:
-            cause = f"`{node.component and node.component.name}` ({node.place}) needs transitions in order"
+            cause = f"`{node.component and node.component.name}` needs transitions in order"
             cause += f", and the source `{chosen.name}` shuffles them"
             fix = "replay sequences with `sequence: 16` under `source:`, use `rollout`, or use the target `n_step`"
             raise InputError(cause, fix, chosen.place, "ordered-data")
@@ -146,8 +154,9 @@ def _loops(graph: Graph) -> None:
     for step in graph.steps:
         if not step.calls("passes"):
             continue
-        if step.args["minibatches"].value > graph.source.rows:
-            cause = f"{step.args['minibatches'].value:g} minibatches cannot be cut from {graph.source.rows} rows"
+        if step.args["minibatches"].value > (units := graph.source.rows // graph.source.span):
+            what = "sequences" if graph.source.span > 1 else "rows"
+            cause = f"{step.args['minibatches'].value:g} minibatches cannot be cut from {units} {what}"
             raise InputError(cause, "use fewer minibatches or a larger batch", step.args["minibatches"].place, "range")
         if any(node.calls("repeat") for node in nx.ancestors(graph.dag, step)):
             raise InputError("`repeat` draws a new batch inside `passes`", "put `passes` inside `repeat`", step.place)
@@ -155,6 +164,11 @@ def _loops(graph: Graph) -> None:
 
 def _priorities(graph: Graph) -> None:
     priority = graph.source.priority
+    for port in ("exponent", "correction") if priority is None else ():
+        setting = graph.names["batches"].args.get(port)
+        if setting and setting.name and graph.spec.definitions[setting.name].origin == "--set":
+            cause = f"`{setting.name}` has no effect while `priority` is none"
+            raise InputError(cause, "also set `priority=error`", _where(graph, setting.name), "unread-name")
     if priority is not None and (set(priority.type.names) - {"copy"} or not priority.type.rows):
         cause = f"a priority is one number per row, but `{priority!r}` is not"
         raise InputError(cause, "write it as `error`, or reduce its other axes", priority.place, "axes")

@@ -89,8 +89,9 @@ def _learner(graph: Graph) -> Finding:
         return Finding("value", "no policy is trained: actions come from learned values")
     baseline = None
     for loss in losses:
-        for value in (found for term in _terms(loss) for found in _applications(term, VALUE_ROLES)):
-            path = tuple(graph.path(value, loss))
+        for term, value in ((term, found) for term in _terms(loss) for found in _applications(term, VALUE_ROLES)):
+            steps = [*graph.path(value, term), *graph.path(term, loss)]
+            path = tuple(dict.fromkeys([steps[0], *(step for step in steps if step in graph.names)]))
             if value.args["model"].role == "action_values":
                 return Finding("actor-critic", "the policy's loss uses a learned Q", path)
             if "s_next" in inputs_of(value):

@@ -7,6 +7,7 @@ import torch
 
 from composer.compiler import native
 from composer.compiler.backends import Backend
+from composer.compiler.forks import can_fork, cores
 from composer.compiler.program import Program
 from composer.errors import InputError, suggest
 
@@ -45,11 +46,18 @@ def choose_backend(
     return "compiled"
 
 
+def choose_processes(lanes: int) -> int:
+    """Into how many equal shares to split the lanes: the fewest that keep the cores busiest."""
+    available = cores() if can_fork() else 1
+    counts = [count for count in range(1, min(lanes, 2 * available + 1) + 1) if lanes % count == 0]
+    return max(counts, key=lambda count: (min(count, available), -count))
+
+
 def choose_threads(program: Program) -> int:
     size = sum(
         sum(map(torch.numel, flat.module.parameters())) * (flat.model.copies or 1) for flat in program.models.values()
     )
-    return native.cores() if size * program.rows_per_step * program.lanes >= _WORK_FOR_THREADS else 1
+    return cores() if size * program.rows_per_step * program.lanes >= _WORK_FOR_THREADS else 1
 
 
 @contextmanager

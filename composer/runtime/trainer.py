@@ -16,7 +16,7 @@ from composer.errors import InputError
 from composer.runtime.asynchronous import Workers
 from composer.runtime.authoring import as_environment, check
 from composer.runtime.evaluation import EPISODES, Evaluation, evaluate_lanes
-from composer.runtime.settings import choose_backend, choose_device, choose_threads, using_threads
+from composer.runtime.settings import choose_backend, choose_device, choose_processes, choose_threads, using_threads
 from composer.spec.spec import Spec
 
 MAX_SEED = 2**32 - 1
@@ -76,6 +76,9 @@ class Trainer:
         tensor = None if real_env or workers else self.environment.tensor
         self.program = Program(graph, tensor, len(seeds))
         self.backend = choose_backend(backend, self.program, self.total_ticks, self.device, say)
+        if tensor and not threads and self.backend == "compiled" and self.device.type == "cpu":
+            self.program.lanes //= (processes := choose_processes(len(seeds)))
+            threads = 1 if processes > 1 else None
         self.threads = threads or choose_threads(self.program)
         self.host = None if tensor else HostEnvs(self.environment, seeds, self.envs, workers=workers)
         self.workers: Workers | None = None
@@ -95,7 +98,8 @@ class Trainer:
                 self.machine.begin_episodes()
             self.workers = Workers(self.machine, asynchronous) if asynchronous else None
         except BaseException:
-            self.close()
+            if self.host:
+                self.host.close()
             raise
         self._totals = self._episode_totals()
 
@@ -138,8 +142,7 @@ class Trainer:
             return evaluate_lanes(self.inference(), self.environment, self.seeds, episodes)
 
     def close(self) -> None:
-        if self.workers:
-            self.workers.close()
+        (self.workers or self.machine).close()
         if self.host:
             self.host.close()
 

@@ -67,7 +67,7 @@ class _Family:
     def is_overlay(self, path: Path) -> bool:
         """An overlay gives no whole algorithm, even with its own ancestors."""
         changes = [self.layers[other].change for other in self.lineage(path)]
-        given = {kind for change in changes for kind in change.uses}
+        given: set[str] = {kind for change in changes for kind in change.uses}
         for kind, port in (("source", "batches"), ("target", "G"), ("learner", "act")):
             given.update(kind for change in changes if port in change.entries())
         return not given.issuperset(KINDS)

@@ -117,7 +117,7 @@ def change_at(document: Document, keys: Keys, patch: Parts, origin: str, base: P
 
 def ideas_in(document: Document, header: Header, base: Path) -> dict[str, Change | None]:
     return {
-        idea: patch and change_at(document, ("without", idea), patch, f"without {idea}", base)
+        idea: None if patch is None else change_at(document, ("without", idea), patch, f"without {idea}", base)
         for idea, patch in header.without.items()
     }
 

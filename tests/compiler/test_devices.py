@@ -1,0 +1,99 @@
+"""What a CUDA graph asks of a stage, shown without a GPU."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+import composer
+from composer.compiler.backends import replayed
+from composer.compiler.replaying import Replayed
+from composer.compiler.tracing import trace
+from composer.compiler.transfer import Bridge
+from tests.helpers import ALGORITHMS, small, usual_actions
+
+
+def trainer_of(name, seeds=(0, 1), **changes):
+    spec = small(name, **changes)
+    env = {"discrete": "CartPole-v1", "continuous": "Pendulum-v1"}[usual_actions(name)]
+    env = "FrozenLake-v1" if spec.parts["learner"].name == "tabular" else env
+    return composer.Trainer(spec, env, seeds, 64, backend="eager", device="cpu")
+
+
+class OnlyMeta(TorchDispatchMode):
+    """Meta tensors hold no values, so a host read or a shape that depends on data fails by itself."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        tensors = [x for x in tree_leaves((args, kwargs, result)) if isinstance(x, torch.Tensor)]
+        assert all(x.is_meta for x in tensors), f"{operation} touches a tensor on the CPU"
+        return result
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_stages_stay_on_the_device(name):
+    with trainer_of(name) as trainer:
+        machine = trainer.machine
+        for stage in trainer.program.stages:
+            buffers = [buffer.to("meta") for buffer in machine.arguments(stage)]
+            with OnlyMeta():
+                assert stage.function(trainer.program.graph, 2)(*buffers) == ()
+
+
+def plain_capture(call, restore):
+    """Warms up as a real capture does, and replays by calling."""
+    call()
+    restore()
+    return call
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_the_replaying_runner_matches_eager_at_fixed_addresses(name):
+    changes = {"capacity": 24, "warmup": 40} if "capacity" in composer.load_spec(name).equations else {}
+    with trainer_of(name, [0], **changes) as eager, trainer_of(name, [0], **changes) as other:
+        machine = other.machine
+        addresses = {key: buffer.data_ptr() for key, buffer in machine.buffers.items()}
+        calls = {}
+        for stage in other.program.stages:
+            buffers = machine.arguments(stage)
+            call = partial(stage.function(other.program.graph, 1), *buffers)
+            calls[stage.name] = replayed(stage, call, buffers, capture=plain_capture)
+        machine.wire(calls)
+        torch.testing.assert_close(other.run().machine.snapshot(), eager.run().machine.snapshot(), rtol=0, atol=0)
+        assert {key: buffer.data_ptr() for key, buffer in machine.buffers.items()} == addresses
+
+
+def test_a_trace_holds_no_number_that_should_move():
+    """A trace made before any step must serve to the end, as a captured graph must."""
+    with trainer_of("rainbow", capacity=24) as eager, trainer_of("rainbow", capacity=24) as other:
+        arguments, graph = other.machine.arguments, other.program.graph
+        stages = other.program.stages
+        other.machine.wire({s.name: partial(trace(s.function(graph, 2), arguments(s)), *arguments(s)) for s in stages})
+        torch.testing.assert_close(other.run().machine.snapshot(), eager.run().machine.snapshot())
+
+
+def test_a_replay_that_differs_stops_the_run():
+    state = torch.zeros(4)
+    stage = Replayed("update", lambda: state.add_(1), [state], lambda call, restore: lambda: state.add_(2))
+    with pytest.raises(composer.RunError, match="`update` does not compute"):
+        stage()
+
+
+def test_one_transfer_carries_all_of_a_step():
+    arrays = {
+        "action": np.zeros((2, 3), np.int64),
+        "observation": np.arange(30, dtype=np.float32).reshape(2, 3, 5),
+        "terminated": np.eye(2, 3, dtype=bool),
+    }
+    bridge = Bridge(arrays, torch.device("cpu"))
+    bridge._pack(torch.device("cpu"))
+    bridge.to_device()
+    bridge.buffers["env/action"].fill_(7)
+    assert not arrays["action"].any()
+    bridge.to_host()
+    for name, array in arrays.items():
+        assert np.array_equal(bridge.buffers[f"env/{name}"].numpy(), array)
+    assert len({buffer.untyped_storage().data_ptr() for buffer in bridge.buffers.values()}) == 2

@@ -22,6 +22,7 @@ _HOMES = {
     "show": "runtime.authoring",
     "Trainer": "runtime.trainer",
     "train": "runtime.training",
+    "verify": "study.verify.suite",
     "resume": "runtime.training",
     "load_run": "runtime.run",
     "evaluate": "runtime.scoring",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from composer.cli import authoring, docs, policies, solve, train
+from composer.cli import authoring, docs, policies, solve, train, verify
 from composer.errors import ComposerError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(train.train)
 app.command()(train.resume)
 app.command()(policies.evaluate)
 app.command()(policies.export)
+app.command()(verify.verify)
 app.command()(solve.solve)
 app.command()(docs.docs)
 

@@ -1,0 +1,1 @@
+"""Unit tests for an algorithm: tiny problems with known answers."""

@@ -27,6 +27,7 @@ _HOMES = {
     "load_run": "runtime.run",
     "evaluate": "runtime.scoring",
     "export": "runtime.exporting",
+    "ablate": "study.ablation",
     "docs": "site.building",
     "render": "site.paper",
 }

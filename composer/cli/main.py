@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from composer.cli import authoring, docs, policies, solve, train, verify
+from composer.cli import ablate, authoring, docs, policies, solve, train, verify
 from composer.errors import ComposerError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(train.resume)
 app.command()(policies.evaluate)
 app.command()(policies.export)
 app.command()(verify.verify)
+app.command()(ablate.ablate)
 app.command()(solve.solve)
 app.command()(docs.docs)
 

@@ -9,7 +9,7 @@ import typer
 import composer
 from composer.cli.options import ImportOption, JsonOption, SetOption, SpecArgument, WithoutOption, listed, load_imports
 
-_ONLY = "Some of: values, on-off-meter, rare-prize, finite-mdp, offset-box, lqr, soft-bandit."
+_ONLY = "Some of: values, rare-prize, finite-mdp, offset-box, lqr, on-off-meter, soft-bandit."
 
 
 def verify(

@@ -167,12 +167,14 @@ class Anatomy:
         return any(model.role in POLICY_ROLES for model in self.graph.models)
 
 
+def _unsigned(node: Node) -> Node:
+    return next(iter(node.args.values())) if node.calls("negate") else node
+
+
 def _entropy_weights(root: Node) -> Iterator[Node]:
     for node in upstream(root):
-        sides = [_bare(side) for side in node.args.values()] if node.calls("multiply") else []
-        written = list(node.args.values())
-        for weight, term in zip(written, reversed(sides), strict=False):
-            weight = weight if weight.name else _bare(weight)
+        factors = [_unsigned(factor) for factor in node.args.values()] if node.calls("multiply") else []
+        for weight, term in zip(factors, reversed(factors), strict=True):
             is_entropy = term.calls("entropy", "logsumexp") or (
                 term.calls("log_prob") and term.args["action"].calls("sample")
             )

@@ -15,9 +15,7 @@ from composer.study.verify.settings import GAMMA, Budget
 from composer.study.verify.trial import Trial
 from composer.study.verify.values import NO_GAMMA
 
-_WRONG_SIGN = (
-    "wrong sign: the policy seeks the worst action. Check the sign of the advantage or the policy's loss, or `act`"
-)
+_WRONG_SIGN = "wrong sign: the policy seeks the worst action. Check the signs in the policy's loss and in `act`"
 _STAGES, _STATES, _ARMS = 3, 3, 3
 _LQR_GAMMA = 0.9
 
@@ -41,7 +39,7 @@ def random_process(seed: int) -> dict[str, Cell]:
     return cells
 
 
-def _table(world: World) -> Table:
+def as_table(world: World) -> Table:
     onward = (world.moves * ~world.ends[:, None, None]).flatten(0, 1).double().numpy()
     endings = world.ends[:, None].expand_as(world.rewards).double().numpy()
     return Table(world.rewards.double().numpy(), endings, sparse.csr_array(onward), world.starts.double().numpy())
@@ -75,7 +73,7 @@ def finite_mdp(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
     budget = Budget(updates=200, rows=512, lr=5e-3, names=_raw_reward(anatomy)).longer(effort)
     trial = Trial(anatomy, world, budget, seed, _head_start(anatomy))
     policy = trial.actions(torch.arange(len(world.seen))[:, None]).numpy()
-    table = _table(world)
+    table = as_table(world)
     best = value_iteration(table, GAMMA).start_value
     chance = table.start @ evaluate_policy(table, np.full(table.rewards.shape, 1 / _ARMS), GAMMA)
     score = float((table.start @ evaluate_policy(table, policy, GAMMA) - chance) / (best - chance))

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from composer.graph.nodes import inputs_of
 from composer.study.verify.anatomy import Anatomy
-from composer.study.verify.report import Finding, Label, Outcome, shown
+from composer.study.verify.report import FOLLOWS, Finding, Label, Outcome, shown
 from composer.study.verify.settings import GAMMA
 
 _RUNAWAY = 12  # far beyond any value of the probes
 
 _OTHERWISE = {
-    "one step": "the value is not the reward: `G` or the loss scales or shifts it. A scale that is meant goes in `reward`",
+    "one step": "the value is not the reward: `G` or the loss scales or shifts it. Write a meant scale in `reward`",
     "echo": "rows are mixed up: each value should follow its own observation and its own reward. Look for a mean over"
     " the batch, a shift in time, or an `observation` that hides the difference",
     "chain": "the reward is passed back wrongly: check the discount, and which step each term of `G` comes from",
@@ -22,7 +22,7 @@ _OTHERWISE = {
 
 
 def diagnosed(outcomes: Mapping[str, Outcome], label: Label, anatomy: Anatomy) -> list[Finding]:
-    """The findings with hints. One fault moves many values, so the probe that shows it best comes first."""
+    """The findings with hints. One fault moves many values, and is named at the probe that shows it best."""
     findings: list[Finding] = [*outcomes.values(), label]
     missed = [found.name for found in findings if found.status == "missed"]
     if not missed:
@@ -31,12 +31,11 @@ def diagnosed(outcomes: Mapping[str, Outcome], label: Label, anatomy: Anatomy) -
     if culprit not in missed:
         culprit = missed[0]
         hint = _OTHERWISE.get(culprit, f"`G` does not behave as {label.derived}: see how `v_next` enters it")
-    follows = f"probably follows from the miss on {culprit}"
-    hinted = [
+    follows = f"{FOLLOWS} {culprit}"
+    return [
         replace(found, hint=hint if found.name == culprit else follows) if found.name in missed else found
         for found in findings
     ]
-    return sorted(hinted, key=lambda found: found.name != culprit and found.name in missed)
 
 
 def _fault(outcomes: Mapping[str, Outcome], anatomy: Anatomy) -> tuple[str, str]:

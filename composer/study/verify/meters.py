@@ -70,7 +70,7 @@ def on_off(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
             f"the value is that of the wrong policy: the best choice is worth {shown(GAMMA)}, and `act` earns"
             f" {shown(acting)}. Check how `v_next` picks the next action"
         )
-        outcome = replace(outcome, hint=hint)
+        return [replace(outcome, hint=hint), Label("data", derived, reason="the meter itself is off")]
     if label.status == "missed":
         label = replace(label, hint=f"the algorithm behaves as {label.measured}: check which policy `v_next` follows")
     return [outcome, label]
@@ -123,6 +123,8 @@ def soft_bandit(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
     outcome = Outcome(name, tuple(answers), "" if answers else "the soft value of this target is not known")
     where = "the policy's loss" if anatomy.trains_policy and policy.error > 1 else "`v_next`"
     hint = f"entropy has the wrong sign or scale in {where}: it should be a gain of `{weight.name}` times the entropy"
+    if anatomy.trains_policy and abs(float(actions.mean())) > 0.6:
+        hint = "wrong sign: the policy seeks a worse action. Check the signs of the advantage and of the entropy term"
     return [replace(outcome, hint=hint) if outcome.status == "missed" else outcome]
 
 

@@ -2,10 +2,12 @@
 
 import math
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["passed", "missed", "not applicable"]
+FOLLOWS = "probably follows from the miss on"
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,11 @@ class Label:
 Finding = Outcome | Label
 
 
+def first_cause(findings: Iterable[Finding]) -> Finding | None:
+    """The first miss that no other explains."""
+    return next((found for found in findings if found.status == "missed" and not found.hint.startswith(FOLLOWS)), None)
+
+
 @dataclass(frozen=True)
 class Verification:
     """`print` it for the report. It is true when it has passed."""
@@ -123,6 +130,12 @@ class Verification:
         return [found for found in self.findings if found.status == "missed"]
 
     @property
+    def hint(self) -> str:
+        """What to look at first; empty where nothing missed."""
+        cause = first_cause(self.findings)
+        return cause.hint if cause else ""
+
+    @property
     def passed(self) -> bool:
         """Nothing missed, and at least one probe applied."""
         return not self.misses and any(found.status == "passed" for found in self.findings)
@@ -135,8 +148,7 @@ class Verification:
         statuses = [found.status for found in self.findings]
         counts = ", ".join(f"{statuses.count(s)} {s}" for s in ("missed", "passed", "not applicable") if s in statuses)
         outcome = "passes" if self.passed else "fails" if self.misses else "is not verified"
-        hints = (f"\n{wrapped(f'{found.name}: ', found.hint)}" for found in self.misses[:1])
-        return f"{self.title} {outcome}: {counts}{''.join(hints)}"
+        return f"{self.title} {outcome}: {counts}\n{wrapped('', self.hint)}".rstrip()
 
     def __str__(self) -> str:
         return "\n".join([*(f"note: {note}" for note in self.notes), *map(line, self.findings), "", self.verdict])
@@ -145,6 +157,7 @@ class Verification:
         return {
             "name": self.name,
             "passed": self.passed,
+            "hint": self.hint,
             "probes": [probe.to_json() for probe in self.probes.values()],
             "labels": {axis: label.to_json() for axis, label in self.labels.items()},
             "notes": list(self.notes),

@@ -12,7 +12,7 @@ from composer.spec.loading import load_spec
 from composer.spec.spec import Settings, Spec
 from composer.study.verify import control, meters, values
 from composer.study.verify.anatomy import Anatomy
-from composer.study.verify.report import Finding, Outcome, Verification, line
+from composer.study.verify.report import FOLLOWS, Finding, Outcome, Verification, first_cause, line
 from composer.study.verify.trial import Unsuited
 
 Probe = Callable[[Anatomy, int, int], list[Finding]]  # (algorithm, seed, multiple of the usual training)
@@ -20,11 +20,11 @@ Probe = Callable[[Anatomy, int, int], list[Finding]]  # (algorithm, seed, multip
 # Simplest first, so that the first miss is the nearest to its cause.
 GROUPS: dict[str, Probe] = {
     "values": values.values,
-    "on/off meter": meters.on_off,
     "rare prize": meters.rare_prize,
     "finite MDP": control.finite_mdp,
     "offset box": control.offset_box,
     "LQR": control.lqr,
+    "on/off meter": meters.on_off,
     "soft bandit": meters.soft_bandit,
 }
 _SECOND_EFFORT = 3
@@ -51,10 +51,10 @@ def verify(
         say(f"note: {note}")
     findings: list[Finding] = []
     for group in groups:
-        earlier = next((found for found in findings if found.status == "missed"), None)
+        earlier = first_cause(findings)
         for found in _attempted(group, anatomy, seed, again=earlier is None):
             if earlier and earlier.name in values.PROBES and found.status == "missed":
-                found = replace(found, hint=f"probably follows from the miss on {earlier.name}")
+                found = replace(found, hint=f"{FOLLOWS} {earlier.name}")
             findings.append(found)
             say(line(found))
     resolved = anatomy.graph.spec

@@ -98,6 +98,8 @@ def values(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
     outcomes = {name: Outcome(name, reason=why) for name in PROBES}
     for name in names:
         outcomes[name] = _outcome(name, anatomy, trial, readings, truths)
+    if any(outcomes[name].status == "missed" for name in names if name != "lambda meter"):
+        why = "the meter needs right values"
     label = Label("target", derived, reason=why) if why else _label(derived, readings, truths)
     return diagnosed(outcomes, label, anatomy)
 
@@ -152,7 +154,7 @@ def _sampled_share(anatomy: Anatomy, trial: Trial) -> float | str:
 
 
 def _label(derived: str, readings: Readings, truths: Mapping[str, float]) -> Label:
-    share = 1 - (truths["A"] - readings.value("A")) / _half_gap(truths)
+    share = (readings.value("A") - readings.value("B")) / (truths["A"] - truths["B"])
     if share < 0.6:
         evidence = f"a learned value stands in for {min(1 - share, 1):.0%} of the next reward"
         return Label("target", derived, "td", evidence)

@@ -31,9 +31,9 @@ class Comparison:
     seeds_needed: int | None  # in all; None where there is a verdict, or where no practical number gives one
 
 
-def _signs_resolve(seeds: int, level: float) -> bool:
-    """Whether even the most extreme pattern of signs is rare enough at this level."""
-    return 2 * 0.5**seeds <= level
+def _fewest_for_equivalence(level: float) -> int:
+    """Below this, even the most extreme pattern of signs is too common."""
+    return math.ceil(math.log2(2 / level))
 
 
 def fewest_seeds(level: float) -> int:
@@ -97,7 +97,7 @@ def compare(ours: np.ndarray, theirs: np.ndarray, level: float, margin: float) -
         lows, highs = zip(sign_flip_interval(differences, level), rank_interval(ours, theirs, level), strict=True)
         if math.isfinite(max(lows)):
             low, high = min(low, max(lows)), max(high, min(highs))
-        if -margin < low and high < margin and _signs_resolve(seeds, level):
+        if -margin < low and high < margin and seeds >= _fewest_for_equivalence(level):
             verdict = "equivalent"
         elif low > 0 or high < 0:
             verdict = "better" if low > 0 else "worse"
@@ -105,11 +105,17 @@ def compare(ours: np.ndarray, theirs: np.ndarray, level: float, margin: float) -
     return Comparison(float(differences.mean()), (low, high), verdict, needed)
 
 
+@cache
+def _reach(level: float) -> np.ndarray:
+    """The smallest difference that is likely to be found, in standard deviations, with 2, 3, ... seeds."""
+    seeds = np.arange(2, MAX_SEEDS_ADVISED + 1)
+    return (stdtrit(seeds - 1, 1 - level / 2) + ndtri(POWER)) / np.sqrt(seeds)
+
+
 def seeds_to_settle(differences: np.ndarray, level: float, margin: float) -> int | None:
     """The seeds that give a verdict four times in five, if the observed mean and spread are the true ones."""
     size, spread = abs(differences.mean()), differences.std(ddof=1)
     seeds = np.arange(max(len(differences) + 1, fewest_seeds(level)), MAX_SEEDS_ADVISED + 1)
-    reach = (stdtrit(seeds - 1, 1 - level / 2) + ndtri(POWER)) * spread / np.sqrt(seeds)
-    resolved = np.array([_signs_resolve(int(number), level) for number in seeds], bool)
-    enough = seeds[(reach < size) | ((reach < margin - size) & resolved)]
+    reach = spread * _reach(level)[seeds - 2]
+    enough = seeds[(reach < size) | ((reach < margin - size) & (seeds >= _fewest_for_equivalence(level)))]
     return int(enough[0]) if len(enough) else None

@@ -54,7 +54,8 @@ class Wording:
         count = self.results["comparisons"]
         corrected = f", corrected for {count} comparisons" * (count > 1)
         margin = self.number(self.results["margin"])
-        return f"Differences in {self.quantity}, with {self.confidence} intervals{corrected}. Equivalent means within ±{margin}."
+        intervals = f"{self.confidence} intervals{corrected}"
+        return f"Differences in {self.quantity}, with {intervals}. Equivalent means within ±{margin}."
 
     @property
     def failures(self) -> list[dict[str, Any]]:

@@ -141,7 +141,7 @@ class Atlas:
         self.algorithms.sort(key=lambda algorithm: algorithm.spec.title.casefold())
         for kind in KINDS:
             paths = [ROOT / f"{kind}s" / f"{name}.yaml" for name in builtin_names(f"{kind}s")]
-            paths += [path for algorithm in self.algorithms if (path := algorithm.spec.parts[kind].path)]
+            paths += filter(None, (algorithm.spec.parts[kind].path for algorithm in self.algorithms))
             for path in dict.fromkeys(paths):
                 self.parts[self._new_page(f"{kind}s", path.stem)] = load_part(kind, path, Place(str(path)))
         self.components = {name: self._new_page("components", name) for name in sorted([*REGISTRY, *FORMS])}

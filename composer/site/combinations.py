@@ -9,7 +9,7 @@ import yaml
 
 from composer.errors import InputError
 from composer.graph.checking import Checked, check_spec
-from composer.spec.library import ROOT, builtin_names
+from composer.spec.library import builtin_names
 from composer.spec.loading import parse_spec
 from composer.spec.models import KINDS, Kind
 
@@ -47,5 +47,5 @@ def combinations(choices: Mapping[Kind, Sequence[str]] | None = None) -> list[Co
 
 
 def placeless(message: str) -> str:
-    """A message without the shipped files' lines, which differ from one installation to the next."""
-    return re.sub(rf" \({re.escape(str(ROOT))}[^)]*\)", "", message)
+    """A message without its pointer into a shipped file, which the site's reader does not have open."""
+    return re.sub(r" \(see \S+\.yaml:\d+\)", "", message)

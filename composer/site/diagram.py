@@ -23,6 +23,7 @@ COLOURS = {
 }
 _FONT_SIZE, _HEIGHT, _MARGIN = 13, 26, 6
 _POINTS_PER_INCH = 72
+_LEGIBLE = 0.68  # a narrow page shrinks a diagram to this share of its size, and then scrolls it
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Diagram:
         lines = [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}"'
             f' font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="{_FONT_SIZE}"'
-            f' text-anchor="middle" role="group" aria-label="{escape(_printable(self.title))}">'
+            f' style="min-width: {width * _LEGIBLE:.0f}px" text-anchor="middle" role="group"'
+            f' aria-label="{escape(_printable(self.title))}">'
         ]
         for start, end in self.edges:
             tip, *curve = map(point, graph.get_edge(ids[start], ids[end]).attr["pos"].replace("\\\n", "").split())
@@ -124,5 +126,6 @@ def _box(vertex: Vertex, centre: complex) -> str:
         f"<g><title>{escape(_printable(vertex.tip or vertex.label))}</title>"
         f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{vertex.width:.1f}" height="{_HEIGHT}"'
         f' rx="{_HEIGHT // 2 if vertex.shape == "pill" else 4}" fill="{fill}" stroke="{outline}"{style}/>'
-        f'<text x="{centre.real:.1f}" y="{centre.imag + 4.5:.1f}" fill="{ink}">{escape(_printable(vertex.label))}</text></g>'
+        f'<text x="{centre.real:.1f}" y="{centre.imag + 4.5:.1f}" fill="{ink}">'
+        f"{escape(_printable(vertex.label))}</text></g>"
     )

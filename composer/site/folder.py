@@ -1,5 +1,6 @@
 """Writing into a folder that may hold other things. Only files that bear our mark are replaced or removed."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def _is_ours(path: Path, name: str) -> bool:
         return False
     with path.open("rb") as file:
         return mark(name).encode() in file.read(_MARK_WITHIN)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """The font can bear no mark, but writing the same bytes again loses nothing."""
+    return path.is_file() and path.read_bytes() == content
 
 
 def write_folder(out: Path, files: Mapping[str, bytes], suffix: str) -> None:
@@ -41,9 +47,7 @@ def _require_free(out: Path, files: Mapping[str, bytes]) -> None:
         path = out / name
         if path.parent.exists() and not path.parent.is_dir():
             path = path.parent
-        elif not (path.exists() or path.is_symlink()) or _is_ours(path, name):
-            continue
-        elif path.is_file() and path.read_bytes() == content:
+        elif not os.path.lexists(path) or _is_ours(path, name) or _holds(path, content):
             continue
         cause = "this is in the way of the site, and `composer docs` did not write it"
         raise InputError(cause, "move it, or choose another `--out`", Place(str(path)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 
 from composer.graph.signature import Component
-from composer.site.latex import Level, Tex, fenced, product, upright
+from composer.site.latex import Level, Tex, fenced, product, scripted, upright
 
 MEAN = r"\hat{\mathbb{E}}"
 
@@ -27,7 +27,6 @@ _TEMPLATES = {
     "boltzmann": r"\mathrm{softmax}((<logits>))",
     "log_softmax": r"\log \mathrm{softmax}((<x>))",
     "project": r"\Pi_{<onto>}((<z>))",
-    "where": r"\begin{cases} <x> & \text{if } <condition> \\ <y> & \text{otherwise} \end{cases}",
 }
 _INFIX = {
     "less": ("<", Level.RELATION),
@@ -52,8 +51,15 @@ def _divide(x: Tex, y: Tex) -> Tex:
 
 
 def _power(x: Tex, y: Tex) -> Tex:
-    base = x.at(Level.ATOM)
-    return Tex(f"{{{base}}}^{{{y.text}}}" if re.search(r"['^][^)\]]*$", base) else f"{base}^{{{y.text}}}", Level.POWER)
+    return Tex(scripted(x.at(Level.ATOM), f"^{{{y.text}}}"), Level.POWER)
+
+
+def _cases(condition: Tex, x: Tex, y: Tex) -> Tex:
+    """A chain of `where` is one list of cases."""
+    opening = r"\begin{cases} "
+    is_chain = y.text.startswith(opening) and y.level == Level.OPERATOR
+    rest = y.text.removeprefix(opening) if is_chain else rf"{y.text} & \text{{otherwise}} \end{{cases}}"
+    return Tex(rf"{opening}{x.text} & \text{{if }} {condition.text} \\ {rest}", Level.OPERATOR)
 
 
 def _normal(mean: Tex, std: Tex) -> Tex:
@@ -69,6 +75,7 @@ _RULES: dict[str, Callable[..., Tex]] = {
     "negate": lambda x: Tex(f"-{x.at(Level.OPERATOR)}", Level.SUM),
     "invert": lambda x: Tex(rf"\lnot {x.at(Level.ATOM)}", Level.OPERATOR),
     "log": lambda x: Tex(rf"\log {x.at(Level.POWER)}", Level.OPERATOR),
+    "where": _cases,
     "normal": _normal,
     "gaussian": _normal,
     "gaussian_noise": lambda std: _normal(Tex("0"), std),
@@ -90,7 +97,7 @@ def formula(component: Component, args: Mapping[str, Tex], keywords: Collection[
         symbol, level = _INFIX[name]
         return Tex(f" {symbol} ".join(argument.at(Level(level + 1)) for argument in args.values()), level)
     if name in _TEMPLATES:
-        return Tex(_filled(_TEMPLATES[name], args), Level.OPERATOR if name in ("log_softmax", "where") else Level.ATOM)
+        return Tex(_filled(_TEMPLATES[name], args), Level.OPERATOR if name == "log_softmax" else Level.ATOM)
     return called(name, [f"{upright(key)}{{=}}" * (key in keywords) + value.text for key, value in args.items()])
 
 

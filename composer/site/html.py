@@ -23,6 +23,8 @@ NAVIGATION = {
     "components": "Components",
 }
 _MATH = re.compile(r"\$`([^`]+)`\$")
+# The font's prime is small and raised already, and Chromium would shrink and raise it again.
+_PRIMED = re.compile(r"<msup>(<mi>.</mi>|<mover[^>]*><mi>.</mi><mo[^>]*>.</mo></mover>)<mo>′</mo></msup>")
 _CONVERTER = LatexToMathML()
 
 
@@ -38,7 +40,7 @@ def mathml(latex: str, display: bool = False) -> Markup:
         ]
     except LatexError:  # a component's own `latex` may use commands that only TeX has
         return Markup('<code class="latex">{}</code>').format(latex)
-    return Markup(f'<span class="math">{"<wbr>".join(pieces)}</span>')
+    return Markup(_PRIMED.sub(r"<mrow>\1<mi>′</mi></mrow>", "<wbr>".join(pieces)))
 
 
 def _math_rule(state: StateInline, silent: bool) -> bool:

@@ -28,6 +28,7 @@ class Tex:
 
 
 _TALL = re.compile(r"\\(frac|sum|prod|left|begin)(?![a-z])")
+_GREEDY = re.compile(r"\\(max|min|sum|prod)_|/")  # would take in a factor written after it
 _NESTED = re.compile(r"[(\[]")
 _SPECIAL = {
     "\\": r"\textbackslash{}",
@@ -45,8 +46,8 @@ def escaped(text: str) -> str:
     return "".join(_SPECIAL.get(character, character) for character in " ".join(text.split()))
 
 
-def upright(name: str) -> str:
-    return (r"\mathrm{%s}" if name.isascii() else r"\text{%s}") % escaped(name)
+def upright(name: str, font: str = "mathrm") -> str:
+    return rf"\{font if name.isascii() else 'text'}{{{escaped(name)}}}"
 
 
 def fenced(text: str, opening: str = "(", closing: str = ")") -> str:
@@ -57,11 +58,16 @@ def fenced(text: str, opening: str = "(", closing: str = ")") -> str:
     return f"{opening}{text}{closing}"
 
 
+def scripted(base: str, script: str) -> str:
+    """Braces keep a script from colliding with another, and put it on the whole of a bracketed base."""
+    return (f"{{{base}}}" if re.search(r"(['^_][^)\]]*|\\bigr.)$", base) else base) + script
+
+
 def number(value: float) -> Tex:
     if value < 0:
         return Tex(f"-{number(-value).text}", Level.SUM)
     if value == int(value) and value < 1e9:
-        return Tex(f"{int(value):,}".replace(",", "{,}"))
+        return Tex(f"{int(value):,}".replace(",", r"\,") if value >= 10_000 else str(int(value)))
     if 0.005 <= value < 1e9:
         return Tex(f"{value:.10g}")
     digits, exponent = f"{value:.9e}".split("e")
@@ -74,12 +80,12 @@ def product(left: Tex, right: Tex) -> Tex:
         return right
     if left.text == "-1":
         return Tex(f"-{right.at(Level.OPERATOR)}", Level.SUM)
-    is_negation = left.level == Level.SUM and left.text.startswith("-") and len(terms(left.text)) == 1
+    is_negation = left.text.startswith("-") and len(terms(left.text)) == 1 and not _GREEDY.search(left.text)
     first = left.text if is_negation else left.at(Level.PRODUCT)
     second = right.at(Level.OPERATOR)
     first = r"\tfrac{1}{2}" if first == "0.5" else first
     is_word = re.search(r"\\(mathrm|text)\{[^{}]*\}$", first) or re.match(r"\\(mathrm|text)\{", second)
-    joint = r" \cdot " if second[0].isdigit() or is_word or "\\log" in first and is_negation else r"\, "
+    joint = r" \cdot " if second[0].isdigit() or is_word or ("\\log" in first and is_negation) else r"\, "
     level = Level.SUM if is_negation else Level.OPERATOR if right.level == Level.OPERATOR else Level.PRODUCT
     return Tex(first + joint + second, level)
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from posixpath import dirname, relpath
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|$~#!]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]|(?<=^\d{4})[.)]|:(?=//)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&$~#!]|^[-+=]|:(?=//)")
 
 
 def text(value: object) -> str:
-    return _MARKUP.sub(lambda found: f"\\{found.group()}", " ".join(str(value).split()))
+    words = _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", words)  # or it would begin a numbered list
 
 
 def code(value: object) -> str:
@@ -54,7 +55,7 @@ def code_block(content: str, language: str = "") -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |"
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 

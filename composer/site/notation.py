@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from composer.graph.building import FORMS
 from composer.graph.nodes import Node, inputs_of, models_in, upstream
 from composer.site.formulas import called, formula
-from composer.site.latex import Level, Tex, fenced, number, product, upright
+from composer.site.latex import Level, Tex, fenced, number, product, scripted, upright
 from composer.site.reading import Reading
-from composer.site.symbols import ACTING, INPUTS, OLD, Symbol, Symbols
+from composer.site.symbols import BEHAVIOUR, INPUTS, OLD, Symbol, Symbols
 from composer.spec.expression import Call, Expression, Items, Literal, Name, walk
 
 ANY = r"\cdot"
@@ -114,15 +114,17 @@ class Notation:
 
     def _input(self, name: str, scope: Scope) -> Tex:
         if name == "logp_act":
-            inside = rf"{ACTING}({self._input('a', scope).text} \mid {self._input('s', scope).text})"
+            inside = rf"{BEHAVIOUR}({self._input('a', scope).text} \mid {self._input('s', scope).text})"
             return Tex(rf"\log {inside}", Level.OPERATOR, inside)
         if name not in INPUTS:
             return Tex(upright(name))
+        axis = {"s": "feature", "o": "feature", "a": "action_dim"}.get(INPUTS[name].base, "")
+        entry = [index] if (index := scope.bound.get(axis)) else []
         if not scope.time or name == "action_size":
-            return Tex(str(INPUTS[name]))
+            return Tex(str(INPUTS[name].sub(*entry)))
         if name == "t":
             return Tex(scope.moment, Level.ATOM if len(scope.moment) == 1 else Level.SUM)
-        return Tex(str(Symbol(INPUTS[name].base).sub(scope.later(steps=name.endswith("_next")).moment)))
+        return Tex(str(Symbol(INPUTS[name].base).sub(scope.later(steps=name.endswith("_next")).moment, *entry)))
 
     def _index(self, node: Node, axis: str, scope: Scope) -> str | None:
         found = node.type.axis(axis)
@@ -151,7 +153,8 @@ class Notation:
         if reading.is_application(call):
             self.used[call.function] = None
             function = reading.graph.names[call.function]
-            x, *action = (self.tex(argument, scope).text for argument in call.args)
+            whole = scope.binding("feature", None).binding("action_dim", None)
+            x, *action = (self.tex(argument, whole).text for argument in call.args)
             head = self._head(call.function, function, scope)
             return self._applied(head, function, x, next(iter(action), None), scope)
         if call.function == "old":
@@ -186,7 +189,7 @@ class Notation:
             indices += filter(None, [scope.bound.get("action")])
         if not indices:
             return result
-        return Tex(f"{result.at(Level.OPERATOR)}_{{{','.join(indices)}}}", max(result.level, Level.OPERATOR))
+        return Tex(scripted(result.at(Level.OPERATOR), f"_{{{','.join(indices)}}}"), max(result.level, Level.OPERATOR))
 
     def _fresh_action(self, node: Node, scope: Scope) -> str:
         reads = inputs_of(node)
@@ -248,7 +251,7 @@ class Notation:
         def decay(steps: str) -> Tex:
             if varies:
                 return Tex(rf"\prod_{{j=0}}^{{{steps}-1}} {c.at(Level.PRODUCT)}", Level.OPERATOR)
-            return Tex(f"{c.at(Level.ATOM)}^{{{steps}}}", Level.POWER)
+            return Tex(scripted(c.at(Level.ATOM), f"^{{{steps}}}"), Level.POWER)
 
         if name == "window_product":
             return decay(str(n))

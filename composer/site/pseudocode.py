@@ -80,8 +80,9 @@ class _Writer:
         trained = [model for model in self.graph.models if model.op != "lagged"]
         trained.sort(key=lambda model: model.role not in POLICY_ROLES)
         copies = [model for model in self.graph.models if model.op == "lagged"]
+        memory = f"with memory, a network reads the episode up to {math('s')}" if self.graph.recurrent else ""
         start = f"Initialise {math(', '.join(self.symbols.letters(trained)))}"
-        yield Line(0, f"{start}, and set {math(self.copied(copies))}" if copies else start, "learner")
+        yield Line(0, f"{start}, and set {math(self.copied(copies))}" if copies else start, "learner", note=memory)
         source = self.graph.source
         if source.workers:
             note = "on shared parameters, each waiting for no other"
@@ -107,8 +108,9 @@ class _Writer:
         ticks = getattr(source, "length" if source.fresh else "interval", 1)
         inner = depth + (ticks > 1 or source.envs > 1)
         if inner > depth:
-            among = f" of each of {_count(source.envs, 'environment')}" if source.envs > 1 else ""
-            yield Line(depth, _count(ticks, "step") + among, "source", opens=True)
+            counts = [_count(ticks, "step")] * (ticks > 1)
+            counts += [f"each of {_count(source.envs, 'environment')}"] * (source.envs > 1)
+            yield Line(depth, " of ".join(counts), "source", opens=True)
         if not isinstance(written["observation"], Name):
             yield from self.stating("observation", inner)
         self.stated.add("observation")
@@ -118,8 +120,10 @@ class _Writer:
             self.stated.add("act")
         else:
             yield from self.stating("act", inner)
+        is_ahead = "a_next" in self.graph.learning_inputs
+        following = f"{math(self.notation.symbol('a_next').text)} is the action taken next" if is_ahead else ""
         seen = f"Take {math('a')}; observe {math('r')}, {math(self.notation.symbol('s_next').text)}"
-        yield Line(inner, f"{seen} and the terminal flag {math('d')}", "source")
+        yield Line(inner, f"{seen} and the terminal flag {math('d')}", "source", note=following)
         if source.fresh:
             what = "episodes that have ended" if source.whole_episodes else "new transition" + "s" * (source.rows > 1)
             yield Line(depth, f"{_BATCH} the {what}", "source")
@@ -143,11 +147,11 @@ class _Writer:
             yield from self.stating(name, depth)
 
     def stating(self, name: str, depth: int) -> Iterator[Line]:
-        if name in self.stated or self.reading.roles.get(name) != "equation":
+        if name in self.stated or self.reading.roles.get(name) not in ("equation", "model"):
             return
         self.stated.add(name)
         yield from self.needed(self.reading.written[name], depth)
-        if name not in self.notation.inlined:
+        if self.reading.roles[name] == "equation" and name not in self.notation.inlined:
             note = "once per batch, with no gradient" if name == "G" else ""
             yield Line(depth, math(self.notation.equation(name)), self.reading.spec.part_of(name), note=note)
 
@@ -202,10 +206,10 @@ class _Writer:
         if call.function == "minimize":
             yield self.descent(args, letters, depth)
         elif call.function == "trust_region":
-            goal = rf"{letters} \leftarrow \arg\min_{{{letters}}} {self.average(args['loss'])}"
+            best = rf"{letters} \leftarrow \arg\min_{{{letters}}} {self.average(args['loss'])}"
             limit = rf"{self.average(args['divergence'])} \le {self.tex(args['limit'])}"
             note = "by conjugate gradient and a line search"
-            yield Line(depth, f"{math(goal)} subject to {math(limit)}", "learner", note=note)
+            yield Line(depth, f"{math(best)} subject to {math(limit)}", "learner", note=note)
         elif call.function == "sync":
             yield Line(depth, math(self.copied(models)), "learner")
         elif call.function == "polyak":

@@ -119,11 +119,14 @@ class Reading:
 
 
 def arguments(component: Component, call: Call) -> dict[str, Expression]:
-    """A call's arguments by the names of the component's parameters."""
+    """A call's arguments by the names of the component's parameters, and in their order."""
     bound: dict[str, Expression] = {}
+    keywords = dict(call.keywords)
     for position, parameter in enumerate(component.written):
         if parameter.variadic:
             bound[parameter.name] = Items(call.args[position:], call.place)
         elif position < len(call.args):
             bound[parameter.name] = call.args[position]
-    return bound | {key: value for key, value in call.keywords if key != "over"}
+        elif parameter.name in keywords:
+            bound[parameter.name] = keywords[parameter.name]
+    return bound

@@ -31,7 +31,7 @@ class Symbol:
 
 PRIME = r"\prime"
 OLD = r"\mathrm{old}"
-ACTING = Symbol(r"\pi", (r"\mathrm{act}",))
+BEHAVIOUR = Symbol(r"\pi", (r"\mathrm{data}",))
 INPUTS = {
     "s": Symbol("s"),
     "a": Symbol("a"),
@@ -53,7 +53,7 @@ _GREEK = (
 # The field's habits. A name that is not here is set as it is written.
 _USUAL = {
     **{name: Symbol(f"\\{name}") for name in _GREEK},
-    "act": ACTING,
+    "act": Symbol(r"\pi", (r"\mathrm{act}",)),
     "observation": Symbol("s"),
     "lr": Symbol(r"\eta"),
     "lam": Symbol(r"\lambda"),
@@ -113,7 +113,7 @@ class Symbols:
         for name in reading.written:
             symbol = usual(name)
             is_taken = symbol in self._names.values() and name != "observation"
-            self._names[name] = Symbol(r"\mathsf{%s}" % name.replace("_", r"\_")) if is_taken else symbol
+            self._names[name] = Symbol(upright(name, "mathsf")) if is_taken else symbol
         if reading.graph.names["act"].type.kind != "policy":
             self._names["act"] = INPUTS["a"]
         self._letters = self._lettered()
@@ -137,7 +137,10 @@ class Symbols:
 
     def letter(self, model: Node, old: bool = False) -> str:
         if model.op == "lagged":
-            return rf"\bar{{{self.letter(model.args['model'])}}}"
+            followed = model.args["model"]
+            copies = [other for other in self.reading.graph.models if other.args.get("model") is followed]
+            bar = rf"\bar{{{self.letter(followed)}}}"
+            return f"{{{bar}}}^{{({copies.index(model) + 1})}}" if len(copies) > 1 and model in copies else bar
         return f"{{{self._letters[model]}}}_{{{OLD}}}" if old else self._letters[model]
 
     def letters(self, models: Iterable[Node], old: bool = False) -> list[str]:

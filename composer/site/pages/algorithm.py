@@ -37,11 +37,12 @@ def algorithm_page(atlas: Atlas, algorithm: Algorithm) -> Page:
     _class(page, algorithm)
     _difference(page, atlas, algorithm)
     _equations(page, atlas, algorithm)
-    legend = {kind: kind for kind in KINDS}
+    legend: dict[str, str] = {kind: kind for kind in KINDS}
     page.section(
         "Dependency graph",
-        "An arrow leads from a name to each equation that reads it. Round boxes are data, and the last are the steps.",
-        diagram_figure(page, dependencies(algorithm.reading), legend),
+        "An arrow leads from a name to each equation that reads it. Round boxes are data, thick ones models, and dark"
+        " ones the steps.",
+        diagram_figure(dependencies(algorithm.reading), legend),
     )
     _settings(page, algorithm)
     _ablations(page, algorithm)
@@ -102,7 +103,7 @@ def _difference(page: Page, atlas: Atlas, algorithm: Algorithm) -> None:
     if parent is None:
         return
     old, new = parent.spec, algorithm.spec
-    rows = [
+    rows: list[tuple[str, str, str]] = [
         (kind, part_link(page, atlas, old.parts[kind]), part_link(page, atlas, new.parts[kind]))
         for kind in KINDS
         if old.parts[kind].path != new.parts[kind].path

@@ -47,8 +47,8 @@ def _why_empty(page: Page, atlas: Atlas, labels: dict[str, str]) -> str:
 def map_page(atlas: Atlas) -> Page:
     page = Page("index", "A map of reinforcement learning")
     page.add(
-        f"{len(atlas.algorithms)} algorithms, sorted by three questions: **whose data** it learns from, **what** it learns,"
-        " and **how** it estimates the return. Each answer is derived from the equations that Composer trains."
+        f"{len(atlas.algorithms)} algorithms, sorted by three questions: **whose data** each learns from, **what** it"
+        " learns, and **how** it estimates the return. The answers are derived from the equations that Composer trains."
         f" New to the field? Begin with the {page.link('primer', 'primer')}."
     )
     rows = {}
@@ -70,7 +70,7 @@ def map_page(atlas: Atlas) -> Page:
     page.section(
         "Family tree",
         f"An arrow leads from a spec to each one that {code('extends')} it. Most children change one or two lines.",
-        diagram_figure(page, _family(atlas), legend),
+        diagram_figure(_family(atlas), legend),
     )
     others = {"Parts": "parts", "components": "components", "every combination of parts": "combinations"}
     page.section("Reference", f"{series(page.link(label, path) for label, path in others.items())}.")
@@ -82,7 +82,7 @@ def _family(atlas: Atlas) -> Diagram:
     members: list[Algorithm | Overlay] = [*atlas.algorithms, *atlas.overlays]
     for member in reversed(members):
         title = title_of(member)
-        label = title if len(title) <= 36 else f"{title[:35]}…"
+        label = title if len(title) <= 40 else f"{title[:39]}…"
         if isinstance(member, Algorithm):
             diagram.vertices[member] = Vertex(label, member.labels["learner"], tip=title, page=member.page)
         else:

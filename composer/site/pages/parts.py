@@ -46,7 +46,7 @@ def _host(atlas: Atlas, part: Part) -> Reading | None:
     best = max(
         graphs, key=lambda graph: sum(graph.spec.equations.get(n) == d for n, d in part.own.items()), default=None
     )
-    return best and Reading(best)
+    return Reading(best) if best else None
 
 
 def part_page(atlas: Atlas, path: str, part: Part) -> Page:

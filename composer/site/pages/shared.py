@@ -36,7 +36,7 @@ def part_link(page: Page, atlas: Atlas, part: Part) -> str:
     return page.link(code(part.name), path) if path else "written inline"
 
 
-def diagram_figure(page: Page, diagram: Diagram, legend: dict[str, str]) -> Figure:
+def diagram_figure(diagram: Diagram, legend: dict[str, str]) -> Figure:
     return Figure(code_block(diagram.mermaid(), "mermaid"), "diagram", (diagram, legend))
 
 

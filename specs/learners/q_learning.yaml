@@ -6,9 +6,9 @@ define:
   activation: relu
   network: mlp(hidden, activation)
   lr: linear(1e-3, 0)
-  max_norm: 10
+  max_norm: none            # clipping mutes the rare, large errors at the ends of long episodes
   epsilon: linear(1.0, 0.05, until=0.2)
-  period: 250
+  period: 500
   critics: none             # the size of an ensemble; overlays that replace Q read it
   Q: action_values(network)
   Q_targ: lagged(Q)
@@ -24,5 +24,3 @@ without:
     period: 1
   annealing:
     lr: 1e-3
-  gradient_clipping:
-    max_norm: none

@@ -21,6 +21,7 @@ COLOURS = {
     "actor-critic": ("#f1e4f5", "#82459b"),
     "overlay": ("#ffffff", "#6b7280"),
 }
+_MERMAID_STYLES = {"model": "stroke-width:3px", "step": "fill:{},color:#ffffff", "dashed": "stroke-dasharray:4 3"}
 _FONT_SIZE, _HEIGHT, _MARGIN = 13, 26, 6
 _POINTS_PER_INCH = 72
 _LEGIBLE = 0.68  # a narrow page shrinks a diagram to this share of its size, and then scrolls it
@@ -54,16 +55,18 @@ class Diagram:
 
     def mermaid(self) -> str:
         ids = self._ids
-        forms = {"pill": '(["{}"])', "model": '[["{}"]]', "step": '{{{{"{}"}}}}'}
         lines = []
         for key, vertex in self.vertices.items():
             label = re.sub(r"[^\w ,.-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"#{ord(found[0])};", vertex.label)
-            form = forms.get(vertex.shape, '["{}"]')
+            form = '(["{}"])' if vertex.shape == "pill" else '["{}"]'
             lines.append(f"{ids[key]}{form.format(label)}:::{vertex.colour.replace('-', '_')}")
         lines += [f"{ids[start]} --> {ids[end]}" for start, end in self.edges]
         for colour in dict.fromkeys(vertex.colour for vertex in self.vertices.values()):
             fill, outline = COLOURS[colour]
             lines.append(f"classDef {colour.replace('-', '_')} fill:{fill},stroke:{outline},color:#1f2430")
+        for key, vertex in self.vertices.items():
+            if style := _MERMAID_STYLES.get(vertex.shape):
+                lines.append(f"style {ids[key]} {style.format(COLOURS[vertex.colour][1])}")
         return "\n  ".join([f"flowchart {self.direction}", *lines]) + "\n"
 
     def _placed(self) -> pygraphviz.AGraph:

@@ -10,7 +10,7 @@ from composer.site.atlas import Algorithm, Atlas
 from composer.site.formulas import formula
 from composer.site.latex import Tex
 from composer.site.markdown import Page, code, code_block, math, prose, sentence, series, table, text
-from composer.site.pages.shared import linked
+from composer.site.pages.shared import linked, used_by
 from composer.site.symbols import usual
 from composer.spec.expression import Call, walk
 
@@ -45,7 +45,7 @@ def components_page(atlas: Atlas) -> Page:
     groups = defaultdict(list)
     for name in atlas.components:
         groups["forms" if name in FORMS else REGISTRY[name][0].function.__module__].append(name)
-    for module, names in sorted(groups.items(), key=lambda group: not group[0].startswith("composer.")):
+    for module, names in sorted(groups.items(), key=lambda group: (group[0].startswith("composer."), group[0])):
         about = (
             "Calls that rewrite their argument."
             if module == "forms"
@@ -92,7 +92,7 @@ def component_page(atlas: Atlas, name: str) -> Page:
     if users:
         simplest = min(users, key=lambda user: len(user.spec.equations))
         page.section("Example", f"From {linked(page, simplest)}:", *_example(simplest, name))
-    page.section("Used by", f"{linked(page, *users)}." if users else "No algorithm here.")
+    page.section("Used by", used_by(page, users))
     return page
 
 

@@ -8,7 +8,7 @@ from composer.graph.building import SOURCE_OUTPUTS
 from composer.site.atlas import Atlas, Overlay, reference, use_of
 from composer.site.markdown import Page, code, code_block, prose, table, text
 from composer.site.notation import Notation
-from composer.site.pages.shared import edits, equation_table, linked, setting_symbol, typeset
+from composer.site.pages.shared import edits, equation_table, setting_symbol, typeset, used_by
 from composer.site.reading import Reading
 from composer.spec.models import KINDS, Kind
 from composer.spec.parts import Part, change_at, ideas_in
@@ -72,7 +72,7 @@ def part_page(atlas: Atlas, path: str, part: Part) -> Page:
     verdicts = Counter(found.verdict for found in atlas.combinations if found.uses[part.kind] == use_of(part))
     tally = f"{verdicts['works']} work, {verdicts['biased']} run with a warning and {verdicts['refused']} are refused"
     combined = f"Of its {verdicts.total()} {page.link('combinations', 'combinations')} with the other parts, {tally}."
-    page.section("Used by", f"{linked(page, *atlas.users(part))}.", combined)
+    page.section("Used by", used_by(page, atlas.users(part)), combined)
     return page
 
 
@@ -109,9 +109,12 @@ def overlay_page(atlas: Atlas, overlay: Overlay) -> Page:
             if latex := next((typeset(host.notation, name) for host in hosts), None):
                 rows.append((definition, latex))
             else:
-                rest.append(f"{name}: {definition.text}")
-        page.add(equation_table(rows, kind or "learner"), code_block("\n".join(rest), "yaml") if rest else None)
+                rest.append(f"  {name}: {definition.text}")
+        page.add(
+            equation_table(rows, kind or "learner"),
+            code_block("\n".join([f"{kind}:", *rest]), "yaml") if rest else None,
+        )
     if ideas := [(code(name), edits(idea)) for name, idea in ideas_in(overlay.document, file, folder).items() if idea]:
         page.section("Ablations", table(["Without", "The patch"], ideas))
-    page.section("Used by", f"{linked(page, *users)}.")
+    page.section("Used by", used_by(page, users))
     return page

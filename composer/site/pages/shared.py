@@ -31,6 +31,10 @@ def linked(page: Page, *items: Algorithm | Overlay) -> str:
     return series(page.link(text(title_of(item)), item.page) for item in items)
 
 
+def used_by(page: Page, users: list[Algorithm]) -> str:
+    return f"{linked(page, *users)}." if users else "No algorithm here."
+
+
 def part_link(page: Page, atlas: Atlas, part: Part) -> str:
     path = atlas.page_of(part)
     return page.link(code(part.name), path) if path else "written inline"

@@ -15,8 +15,6 @@ from composer.runtime.checkpoints import Failure
 from composer.runtime.culprit import WATCHED, explain_next_tick
 from composer.runtime.trainer import Trainer
 
-_LARGEST_COPY = 1 << 26  # bytes of a data table that is not a ring
-
 
 class Watch:
     def __init__(self, trainer: Trainer) -> None:
@@ -38,10 +36,11 @@ class Watch:
         rows = (self.machine.ticks + torch.arange(min(ticks + 1, slots), device=self.trainer.device)) % slots
         self._marked = []
         for key, buffer in buffers.items():
-            is_data = key.startswith("data/")
-            if is_data and buffer.shape[1:2] == (slots,) and not key.startswith(("data/priority", "data/last_")):
+            if key == "data/last_frame":  # large, and written ahead of all that is read
+                continue
+            if key.startswith("data/") and buffer.shape[1:2] == (slots,) and not key.startswith("data/priority"):
                 self._marked.append((buffer, rows, buffer.index_select(1, rows)))
-            elif not is_data or buffer.nbytes <= _LARGEST_COPY:
+            else:
                 self._marked.append((buffer, slice(None), buffer.clone()))
         if self.trainer.host:
             self.trainer.host.tape = []

@@ -31,6 +31,7 @@ EVALUATIONS_IN_A_RUN, LEAST_STEPS_PER_EVALUATION, PERIODIC_EPISODES = 10, 100_00
 CHECKPOINT_SECONDS = 30
 _CHECKPOINT_SHARE = 0.02  # of the time, at most
 _STRETCH_SECONDS = 0.3
+_MARKING_SHARE = 0.05  # stretches grow where the state is slow to copy
 _RECENT_STRETCHES = 4
 
 
@@ -132,15 +133,17 @@ class Session:
             # Steps before the first update say nothing about the speed of those after it.
             ticks = min(ticks, self.first_update - now)
         self.watch.mark(ticks)
+        marked = time.perf_counter()
         try:
             trainer.advance_to((now + ticks) * trainer.envs)
         except RunError:
             self._save_what_is_sound()
             raise
         broken = {lane for lane, _ in self._sound_lanes} & self.watch.broken()
-        seconds = time.perf_counter() - began
-        self.seconds += seconds
-        fitting = int(ticks * _STRETCH_SECONDS / max(seconds, 1e-6))
+        ended = time.perf_counter()
+        self.seconds += ended - began
+        wanted = max(_STRETCH_SECONDS, (marked - began) / _MARKING_SHARE)
+        fitting = int(ticks * wanted / max(ended - marked, 1e-6))
         self._stretch = 1 if now + ticks == self.first_update else max(1, min(2 * self._stretch, fitting))
         for lane, failure in sorted(self.watch.diagnose(broken).items()) if broken else ():
             self.failures[trainer.seeds[lane]] = failure

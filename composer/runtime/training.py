@@ -16,6 +16,7 @@ from composer.runtime.progress import Reporter
 from composer.runtime.record import RECORD, Options, Record
 from composer.runtime.run import Run
 from composer.runtime.session import Session
+from composer.runtime.settings import using_threads
 from composer.runtime.trainer import Trainer
 from composer.spec.loading import load_spec
 from composer.spec.spec import Settings, Spec
@@ -117,17 +118,21 @@ def _complete(path: Path, record: Record, spec: Spec, environment: Environment, 
     options, outcome = record.options, _Outcome(path, record, f"{spec.title} on {environment.name}")
     try:
         for seeds in record.groups:
-            with Trainer(
-                spec,
-                environment,
-                seeds,
-                options.steps,
-                backend=options.backend,
-                device=options.device,
-                real_env=options.real_env,
-                workers=options.workers,
-                say=reporter.say,
-            ) as trainer:
+            # The trainer sets its own threads; for the bookkeeping, more than one would only wait on a busy machine.
+            with (
+                using_threads(1),
+                Trainer(
+                    spec,
+                    environment,
+                    seeds,
+                    options.steps,
+                    backend=options.backend,
+                    device=options.device,
+                    real_env=options.real_env,
+                    workers=options.workers,
+                    say=reporter.say,
+                ) as trainer,
+            ):
                 kind = "its tensor version" if trainer.program.env else "the real environment"
                 which = f", seed {seeds[0]}" if len(record.groups) > 1 else ""
                 how = f"{trainer.backend}, {trainer.device}, {kind}{which}"

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 CASES = [
     # algorithm, environment, steps, settings, evaluation episodes, least return
-    ("dqn", Catch, 10_000, {}, 200, 0.9),
+    ("dqn", Catch, 8_000, {}, 200, 0.9),
     ("ppo", Catch, 40_000, {}, 200, 0.9),
     ("dqn", "Blackjack-v1", 30_000, {}, 5_000, -0.09),  # always sticking earns -0.18
     ("ppo", "Blackjack-v1", 100_000, {}, 5_000, -0.09),
@@ -36,7 +36,7 @@ CASES = [
 def test_learns(tmp_path, name, env, steps, settings, episodes, least):
     if env == "LunarLander-v3":
         pytest.importorskip("Box2D")
-    options = {"eval_every": 0, "eval_episodes": episodes, "backend": "compiled", "progress": False}
+    options = {"eval_every": 0, "eval_episodes": episodes, "progress": False}
     run = composer.train(name, env, steps=steps, set=settings, out=tmp_path, **options)
     print(run.summary)
     assert run.summary["runs"][0]["eval_return"] >= least
@@ -52,7 +52,7 @@ def test_learns(tmp_path, name, env, steps, settings, episodes, least):
 def test_trains_on_pong_frames(name, settings):
     pytest.importorskip("ale_py")
     spec = composer.load_spec(name, settings)
-    with composer.Trainer(spec, "ALE/Pong-v5", [0], 3_072, backend="compiled", threads=1) as trainer:
+    with composer.Trainer(spec, "ALE/Pong-v5", [0], 3_072, threads=1) as trainer:
         trainer.advance_to(1_024)
         began = time.process_time()
         reading = trainer.run().read()

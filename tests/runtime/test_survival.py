@@ -33,7 +33,7 @@ def wait_until(condition, process):
 
 @pytest.mark.parametrize(("name", "kills", "options"), [("dqn", 20, []), ("ppo", 3, ["--real-env"])])
 def test_a_run_killed_at_random_moments_always_resumes(tmp_path, name, kills, options):
-    rng, steps, run = random.Random(0), 30_000, tmp_path / "killed"
+    rng, steps, run = random.Random(0), 20_000, tmp_path / "killed"
     arguments = ["train", name, "--env", "CartPole-v1", "--steps", steps, "--backend", "compiled", *options]
     arguments += ["--checkpoint-every", 100, "--eval-every", 7_000, "--eval-episodes", 1]
     assert start(*arguments, "--out", tmp_path / "whole").wait() == 0

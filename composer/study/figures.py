@@ -123,7 +123,8 @@ def curves(results: Results, env: dict[str, Any]) -> Figure:
     for i, row in enumerate(rows):
         _draw_curves(axes := figure.add_subplot(lines, columns, i + 1), results, env, row)
         axes.tick_params(labelleft=i % columns == 0)
-    figure.supxlabel(f"steps on {env['name']}", fontsize=9)
+    key = "thin: runs; thick: mean; dashed: compared with; dots: final scores"
+    figure.supxlabel(f"steps on {env['name']}\n{key}", fontsize=9)
     figure.supylabel(f"{results['curves']} return", fontsize=9)
     return figure
 
@@ -131,7 +132,7 @@ def curves(results: Results, env: dict[str, Any]) -> Figure:
 def aggregates(results: Results) -> Figure:
     rows = [results["base"], *results["variants"]]
     figure = Figure(figsize=(6.5, 0.8 + 0.3 * len(rows)), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
+    left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.1})
     left.axvline(rows[0]["aggregates"]["iqm"]["value"], color="black", linewidth=0.7)
     right.axvline(0.5, color="black", linewidth=0.7)
     for axes, key in ((left, "iqm"), (right, "probability_of_improvement")):

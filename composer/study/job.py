@@ -35,7 +35,7 @@ READINGS = 50  # points on a curve of training returns
 CHECKPOINT_SECONDS = 30.0
 _EAGER_BATCH_COST = 4  # run eagerly, a batch takes about this many times as long as one lane
 
-Progress = Callable[[float], None]
+Progress = Callable[[float | str], None]  # told the share that is done, or a line for the user
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ def make_jobs(plan: Plan, batches: list[list[Lane]], checkpoint: Callable[[list[
     return jobs
 
 
-def _backend(job: Job, device: torch.device) -> str:
+def _backend(job: Job, device: torch.device, say: Progress) -> str:
     graph = check(job.specs[0], job.environment).graph
     program = Program(graph, None if job.real_env else job.environment.tensor, len(job.lanes))
     work = -(-job.steps // graph.source.envs) * (_EAGER_BATCH_COST if len(job.lanes) > 1 else 1)
-    return choose_backend(job.backend, program, work, device, lambda _: None)
+    return choose_backend(job.backend, program, work, device, say)
 
 
 class _Training:
@@ -167,10 +167,11 @@ def run_job(job: Job, device: str, progress: Progress = lambda _: None) -> Finis
         job.environment,
         [seed for _, seed in job.lanes],
         job.steps,
-        backend=_backend(job, chosen),
+        backend=_backend(job, chosen, progress),
         device=chosen,
         real_env=job.real_env,
         threads=job.threads,
+        say=progress,
     ) as trainer:
         setup = time.perf_counter() - began
         training = _Training(job, trainer)

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 
 import cloudpickle
@@ -71,7 +72,7 @@ class _Slot(threading.Thread):
             assert process.stdin and process.stdout
             pickle.dump(job, process.stdin)
             process.stdin.flush()
-            while isinstance(message := pickle.load(process.stdout), float):
+            while isinstance(message := pickle.load(process.stdout), float | str):
                 self.events.put((index, message))
             return message  # type: ignore[no-any-return]
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
@@ -101,7 +102,7 @@ def _run_here(jobs: Sequence[Job], device: str, tell: Listener) -> None:
     for index, job in enumerate(jobs):
         result: Message
         try:
-            result = run_job(job, device, lambda share, index=index: tell(index, share))  # type: ignore[misc]
+            result = run_job(job, device, partial(tell, index))
         except ComposerError as error:
             result = error
         tell(index, result)
@@ -120,7 +121,7 @@ def run_locally(jobs: Sequence[Job], devices: Sequence[str], tell: Listener) -> 
             worker.start()
         while left:
             index, message = events.get()
-            left -= not isinstance(message, float)
+            left -= not isinstance(message, float | str)
             tell(index, message)
     finally:
         for worker in workers:

@@ -75,7 +75,7 @@ def _spec_word(spec: Spec | str | Path) -> str:
 def _env_words(env: Any) -> list[str]:
     if isinstance(env, str):
         return ["--env", env]
-    record = env.to_json() if isinstance(env, Environment) else {"undescribed": True}
+    record: dict[str, Any] = env.to_json() if isinstance(env, Environment) else {"undescribed": True}
     if "undescribed" in record:
         return ["--env", "<a Python object>"]
     words = ["--env", record["id"]] if "id" in record else ["--env-factory", record["factory"]]

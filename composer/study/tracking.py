@@ -35,6 +35,8 @@ class Tracker:
 
     def hear(self, index: int, message: Message) -> None:
         label = self.jobs[index].label
+        if isinstance(message, str):
+            return self._say(f"{label}: {message}")
         if isinstance(message, Finished):
             self.directory.store(message)
             self.finished += 1

@@ -12,7 +12,7 @@ from composer.errors import ComposerError, RunError
 from composer.study.directory import Finished
 from composer.study.job import Progress, run_job
 
-Message = float | Finished | ComposerError  # the share that is done, the result, or why there is none
+Message = float | str | Finished | ComposerError  # progress, the result, or why there is none
 
 
 def attempt(pickled: bytes, device: str, progress: Progress = lambda _: None) -> Finished | ComposerError:

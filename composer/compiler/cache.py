@@ -7,7 +7,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,18 @@ import platformdirs
 import torch
 
 from composer.compiler.program import Program
+from composer.errors import InputError, Place
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def directory() -> Path:
     path = Path(os.environ.get("COMPOSER_CACHE") or platformdirs.user_cache_dir("composer"))
-    path.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        path.mkdir(parents=True, exist_ok=True)
+    if not (path.is_dir() and os.access(path, os.W_OK)):
+        fix = "set COMPOSER_CACHE to a directory that you can write, or use `--backend eager`"
+        raise InputError("cannot write the cache of compiled stages", fix, Place(str(path)))
     return path
 
 

@@ -1,4 +1,4 @@
-"""Networks with memory. Their state is carried while acting, stored with each transition, and reset between episodes."""
+"""Networks with memory. Their state is carried while acting, stored with each step, and reset between episodes."""
 
 from typing import Annotated
 

@@ -89,7 +89,7 @@ def _learner(graph: Graph) -> Finding:
         return Finding("value", "no policy is trained: actions come from learned values")
     baseline = None
     for loss in losses:
-        for term, value in ((term, found) for term in _terms(loss) for found in _applications(term, VALUE_ROLES)):
+        for term, value in ((part, found) for part in _terms(loss) for found in _applications(part, VALUE_ROLES)):
             steps = [*graph.path(value, term), *graph.path(term, loss)]
             path = tuple(dict.fromkeys([steps[0], *(step for step in steps if step in graph.names)]))
             if value.args["model"].role == "action_values":

@@ -24,7 +24,7 @@ MAX_SEED = 2**32 - 1
 
 @dataclass(frozen=True)
 class Reading:
-    """One entry for each lane. Episodes are those that ended since the reading before; with none, their means are NaN."""
+    """One entry for each lane. Episodes are those that ended since the last reading; with none, means are NaN."""
 
     steps: int
     episodes: np.ndarray
@@ -35,7 +35,7 @@ class Reading:
 
 
 class Trainer:
-    """Lane i trains `specs[i]` from `seeds[i]`. The specs may differ only in numbers that set no shape or loop count."""
+    """Lane i trains `specs[i]` from `seeds[i]`. Specs may differ only in numbers that set no shape or loop count."""
 
     def __init__(
         self,

@@ -101,7 +101,7 @@ def _draw_curves(axes: Axes, results: Results, env: dict[str, Any], row: dict[st
     room = 0.05 * (high - low) or 1
     axes.set(xlim=(0, env["steps"] * 1.09), ylim=(low - room, high + room), title=_wrapped(row["name"]))
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.25)
 

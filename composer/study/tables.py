@@ -13,6 +13,7 @@ from composer.study.analysis import METRICS, Results
 from composer.study.wording import NOT_RETUNED, Wording
 
 _STYLES = {"better": "green", "worse": "red", "equivalent": "blue", "inconclusive": "dim"}
+_COLUMNS = r"\begin{tabularx}{\linewidth}{@{}>{\raggedright\arraybackslash}Xrrcl@{}}"
 _LATEX = str.maketrans(
     {
         **{special: f"\\{special}" for special in "&%$#_{}"},
@@ -59,6 +60,7 @@ def print_table(results: Results, console: Console) -> None:
             table.add_row(*map(Text, numbers), Text(verdict, _STYLES.get(verdict, "")), seeds)
     console.print(table)
     notes = [f"{words.method} `seeds` is how many in all would settle it."]
+    notes.append(f"The report also has the {words.other}; `--metric {words.other_key}` judges that, with no training.")
     notes += [words.failure_note] * bool(words.failures) + [f"warning: {text}" for text in results["warnings"]]
     console.print(Text("\n".join(["", *notes])), soft_wrap=True)
 
@@ -71,12 +73,12 @@ def latex_table(results: Results) -> str:
     words = Wording(results)
     caption = [f"{results['title']}: {words.setting}.", words.method, NOT_RETUNED.partition(":")[0] + "."]
     caption += [words.failure_note] * bool(words.failures)
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"\centering\small"]
-    lines += [rf"\caption{{{' '.join(caption).translate(_LATEX)}}}", r"\begin{tabular}{lrrcl}", r"\toprule"]
+    lines = [r"% Needs \usepackage{booktabs,tabularx}.", r"\begin{table}", r"\centering\small"]
+    lines += [rf"\caption{{{' '.join(caption).translate(_LATEX)}}}", _COLUMNS, r"\toprule"]
     lines.append(line(["Variant", "Mean", "Difference", f"{words.confidence} interval", "Verdict"]))
     for section in _sections(results):
         lines += [r"\midrule", *(line(row[:5]) for row in section)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabularx}", r"\end{table}", ""])
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -30,7 +30,7 @@ class Wording:
         """To about a thousandth of the range of scores."""
         span = self.span if span is None else span
         digits = min(max(3 - math.floor(math.log10(span)), 0), 8) if span > 0 else 1
-        return f"{value + 0.0:{'+' * signed},.{digits}f}".replace("-", "−")
+        return f"{value + 0.0:{'+' if signed else 'z'},.{digits}f}".replace("-", "−")
 
     def interval(self, limits: Sequence[float], signed: bool = True, span: float | None = None) -> str:
         return f"[{', '.join(self.number(limit, signed, span) for limit in limits)}]"

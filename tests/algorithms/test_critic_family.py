@@ -161,7 +161,7 @@ def test_dpg():
     """Silver et al. 2014, equations 16 to 18, with Adam."""
     run = Recording(pinned("dpg", length=1), "continuous", ticks=6)
     mu, q = run.model("mu", mlp(FEATURES, DIMENSIONS).append(nn.Tanh())), run.model("Q", Critics(1))
-    optimizers = [torch.optim.Adam(q.parameters(), LR), torch.optim.Adam(mu.parameters(), LR / 10)]
+    optimizers = [torch.optim.Adam(q.parameters(), LR), torch.optim.Adam(mu.parameters(), 0.3 * LR)]
     for steps in run.ticks():
         s, a, r, terminated, s_next = stacked(steps, "s", "a", "r", "terminated", "s_next")
         goal = r + GAMMA * ~terminated * q(s_next, mu(s_next)).detach().flatten()

@@ -64,9 +64,10 @@ def test_latex_escapes_names(study):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_table_compiles(study, tmp_path):
+    if not shutil.which("pdflatex") or subprocess.run(["kpsewhich", "booktabs.sty"], check=False).returncode:
+        pytest.skip("needs pdflatex and booktabs")
     shutil.copy(study / "table.tex", tmp_path)
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    paper = r"\documentclass{article}\usepackage{booktabs,tabularx}\begin{document}\input{table}\end{document}"
     (tmp_path / "paper.tex").write_text(paper)
     subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"], check=True, timeout=120)

@@ -10,6 +10,15 @@ from composer.study.directory import Outcome
 from composer.study.file import EnvEntry
 from composer.study.scores import score_runs
 
+BACKENDS = ["eager", pytest.param("compiled", marks=pytest.mark.slow)]
+SMALL = {
+    "spec": "per_dqn",
+    "env": "CartPole-v1",
+    "seeds": 2,
+    "steps": 40,
+    "set": {"lr": 0.1, "warmup": 5, "batch": 4, "hidden": [4], "capacity": 100},
+}
+
 
 @pytest.fixture
 def trained(monkeypatch):
@@ -45,11 +54,11 @@ def test_only_new_seeds_and_variants_train(ablate, trained):
     assert "6 runs to train" in ablate(without="annealing", steps=21, dry_run=True).preflight
 
 
-def test_a_diverged_run_is_kept_and_scored_and_leaves_its_batch_alone(ablate):
-    common = {"spec": "dqn", "env": "CartPole-v1", "seeds": 2, "steps": 30}
-    common["set"] = {"lr": 1e-3, "warmup": 10, "batch": 4, "hidden": [4], "capacity": 100}
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_diverged_run_is_kept_and_scored_and_leaves_its_batch_alone(ablate, backend):
+    common = {**SMALL, "backend": backend}
     study, calm = ablate(vary={"lr": [1e30]}, **common), ablate(vary={"lr": [1e-4]}, out="calm", **common)
-    assert runs_of(study, "base") == runs_of(calm, "base")
+    assert runs_of(study, "base") == runs_of(calm, "base") and study.results["cost"]["batches"] == 1
     score = study.results["environments"][0]["diverged_score"]
     assert [(run["status"], run["final"]) for run in runs_of(study, "lr=1e+30")] == [("diverged", score)] * 2
     assert score <= min(run["final"] for run in runs_of(study, "base"))
@@ -67,9 +76,9 @@ def test_scoring_fills_gaps_and_charges_divergence_from_when_it_happened():
     assert score_runs({"base": runs}, EnvEntry(id="any", diverged=-5)).metrics["final"]["base"].tolist() == [9, -5]
 
 
-def test_an_interrupted_batch_goes_on_from_its_checkpoint(ablate, monkeypatch):
-    common = {"env": "CartPole-v1", "seeds": 2, "steps": 40, "vary": {"gamma": [0.5]}, "evaluations": 4}
-    common |= {"spec": "dqn", "set": {"warmup": 5, "batch": 4, "hidden": [4], "capacity": 100, "lr": 0.1}}
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_interrupted_batch_goes_on_from_its_checkpoint(ablate, monkeypatch, backend):
+    common = {**SMALL, "backend": backend, "vary": {"gamma": [0.5]}, "evaluations": 4}
     whole = ablate(out="whole", **common)
     targets, advance_to = [], composer.Trainer.advance_to
 

@@ -121,7 +121,8 @@ def lqr(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
     budget = Budget(320, 256) if _has_q(anatomy) else Budget(240, 1024, lr=5e-3)
     budget = replace(budget, gamma=_LQR_GAMMA, names=_raw_reward(anatomy)).longer(effort)
     s = torch.linspace(-0.8, 0.8, 17)[:, None]
-    actions = Trial(anatomy, Regulator(), budget, seed).actions(s)
+    env = Regulator()
+    actions = Trial(anatomy, env, budget, seed).actions(env.observe({"s": s}))
     gain = float((actions * s).sum() / (s * s).sum())
     answer = Answer("a / s", gain, lqr_gain(_LQR_GAMMA), 0.2)
     hint = "the continuous loop does not find the best gain: check the action at which `v_next` reads the critic"

@@ -102,9 +102,9 @@ def make_offset_box() -> gymnasium.Env:
 
 
 class Regulator:
-    """s' = s + a, with reward -(s² + a²)."""
+    """s' = s + a, with reward -(s² + a²). It shows s² too: a tanh network starts odd, and is slow to learn that."""
 
-    problem = Problem(Observations("vector", (1,)), Actions(low=(-1.0,), high=(1.0,)), 4)
+    problem = Problem(Observations("vector", (2,)), Actions(low=(-1.0,), high=(1.0,)), 4)
 
     def reset(self, n: int, noise: Noise) -> State:
         return {"s": 2 * noise.uniform((n, 1)) - 1}
@@ -115,4 +115,4 @@ class Regulator:
         return {"s": (s + a).clamp(-_FAR, _FAR)}, reward, torch.zeros_like(reward, dtype=torch.bool)
 
     def observe(self, state: State) -> Tensor:
-        return state["s"]
+        return torch.cat([state["s"], state["s"] ** 2], 1)

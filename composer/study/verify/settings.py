@@ -37,6 +37,7 @@ class Budget:
     exponent: float | None = None  # of priorities
     temperature: float = 0.03  # the weight of entropy, which is low so that the best policy is the plain one
     standardize: bool = True
+    weight_noise: float | None = None  # the most that a noisy network starts with
     names: Mapping[str, str] = field(default_factory=dict)  # further equations to replace, where the spec has them
 
     def longer(self, times: int) -> "Budget":
@@ -139,6 +140,8 @@ class _Rewriter:
                 return at_most("epochs", 2) | at_most("minibatches", 2)
             case "policy" if "squash" not in given:
                 return {"log_std": -1}  # a Gaussian as wide as the action range is best off-centre, once clipped
+            case "mlp" if "noise" in given and self.budget.weight_noise is not None:
+                return {"noise": _call("minimum", given["noise"], Literal(self.budget.weight_noise, _HERE))}
             case "categorical":
                 return {"low": -SUPPORT, "high": SUPPORT}
             case "epsilon_greedy" if given["epsilon"] in self.exploring:

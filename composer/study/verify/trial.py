@@ -88,7 +88,9 @@ class Trial:
 
     def explored(self, name: str) -> Tensor:
         """Many draws of `act` in one state of a `World`."""
-        observations = torch.full((512, 1), self.env.seen.index(name))
+        # Noise with a memory has one state for each environment.
+        rows = self.graph.source.envs if any(node.needs("noise") for node in self.graph.trackers) else 512
+        observations = torch.full((rows, 1), self.env.seen.index(name))
         return torch.cat([self.actions(observations, f"verify/{i}") for i in range(_READINGS)])
 
     def rows(self) -> Rows:

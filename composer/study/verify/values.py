@@ -91,7 +91,8 @@ def values(anatomy: Anatomy, seed: int, effort: int) -> list[Finding]:
         names, why = ["one step", "echo", "chain"], "a network with memory sees through shared states and time limits"
     world = World({key: cell for name in names for key, cell in PROBES[name].items()}, "discrete" in anatomy.actions)
     # With no value to learn, `G` is read from the first batch.
-    budget = Budget(updates=300, temperature=1e-3).longer(effort) if anatomy.has_critic else Budget(updates=8)
+    updates = 300 * effort if anatomy.has_critic else 8
+    budget = Budget(updates, temperature=1e-3, weight_noise=0.02)  # a maximum over noisy values is too high
     trial = Trial(anatomy, world, budget, seed)
     readings = Readings.of(trial)
     truths = readings.truths(GAMMA)

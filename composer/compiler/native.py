@@ -6,8 +6,9 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from torch import Tensor, fx
 
 from composer.compiler import cache
 from composer.compiler.forks import can_fork, cores, settle_after_fork
+from composer.compiler.rewrites import has_only_plain_products
 from composer.errors import RunError
 
 _OPTIONS: dict[str, Any] = {
@@ -30,7 +32,19 @@ _OPTIONS: dict[str, Any] = {
     "cpp.enable_floating_point_contract_flag": "fast",  # fused multiply-add, which rounds once and not twice
     "aot_inductor.allow_stack_allocation": True,
     "cpp.dynamic_threads": False,
+    "cpp.min_chunk_size": 4096,  # below this, handing a loop to a second thread costs more than it saves
 }
+# Inductor's own matrix products use the widest vectors on any make of processor, and unlike a call to BLAS they let
+# temporaries live on the stack. With one candidate nothing is timed, so a build repeats.
+_OWN_PRODUCTS: dict[str, Any] = {
+    "max_autotune_gemm": True,
+    "max_autotune_gemm_backends": "CPP",
+    "epilogue_fusion": False,  # fails on batched products
+    "cpp.gemm_cache_blocking": "32,1,256",  # with several column blocks at once, it reads the wrong columns
+}
+# Without the first, GCC writes a product's accumulators to memory at every step, at a third of the speed.
+_GCC_FLAGS = ["fno-tree-loop-distribute-patterns", "fvisibility-inlines-hidden", "fno-semantic-interposition", "g0"]
+_STACK_NUMBERS = 400_000
 
 Job = tuple[fx.GraphModule, Sequence[Tensor]]
 _pending: dict[str, Job] = {}  # forked workers inherit these, which cannot be pickled
@@ -43,11 +57,29 @@ def compiler_found() -> bool:
 
 def library_key(traced: fx.GraphModule, buffers: Sequence[Tensor], threads: int) -> str:
     constants = [getattr(traced, str(node.target)).tolist() for node in traced.graph.nodes if node.op == "get_attr"]
-    return cache.digest(traced.code, constants, [(b.shape, b.stride(), b.dtype) for b in buffers], threads, _OPTIONS)
+    layouts = [(buffer.shape, buffer.stride(), buffer.dtype) for buffer in buffers]
+    return cache.digest(traced.code, constants, layouts, threads, _OPTIONS, _OWN_PRODUCTS, _GCC_FLAGS)
 
 
 def library_path(key: str) -> Path:
     return cache.directory() / f"{key}.so"
+
+
+@contextmanager
+def _tuned_inductor() -> Iterator[None]:
+    """Two settings that Inductor has no option for."""
+    from unittest.mock import patch
+
+    from torch._inductor import cpp_builder
+    from torch._inductor.codegen import cpp_wrapper_cpu_array_ref as wrapper
+
+    flags = [*cpp_builder._get_ffast_math_flags(), *(_GCC_FLAGS if cpp_builder.is_gcc() else [])]
+    stack = _STACK_NUMBERS if sys.platform == "linux" else wrapper.MAX_STACK_ALLOCATION_SIZE
+    with (
+        patch.object(cpp_builder, "_get_ffast_math_flags", flags.copy),
+        patch.object(wrapper, "MAX_STACK_ALLOCATION_SIZE", stack),
+    ):
+        yield
 
 
 def _build(key: str, threads: int) -> None:
@@ -60,8 +92,10 @@ def _build(key: str, threads: int) -> None:
             return
         with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
             options = {**_OPTIONS, "cpp.threads": threads, "aot_inductor.output_path": f"{scratch}/stage.so"}
+            options |= _OWN_PRODUCTS if has_only_plain_products(traced) else {}
             try:
-                built = torch._inductor.aot_compile(traced, tuple(buffers), options=options)
+                with torch._inductor.config.patch(options), _tuned_inductor():
+                    built = torch._inductor.aot_compile(traced, tuple(buffers), options=options)
             except Exception as error:
                 cause = f"compiling failed: {type(error).__name__}: {str(error).strip()[-1500:]}"
                 fix = "Inductor needs a C++20 compiler, OpenMP and Python's headers; `--backend eager` needs none"
@@ -79,7 +113,6 @@ def build(jobs: Mapping[str, Job], threads: int) -> None:
             for key in keys:
                 _build(key, threads)
         elif keys:
-
             context = multiprocessing.get_context("fork")
             with ProcessPoolExecutor(min(cores() + 1, len(keys)), context, settle_after_fork) as pool:
                 list(pool.map(partial(_build, threads=threads), keys))
@@ -88,5 +121,7 @@ def build(jobs: Mapping[str, Job], threads: int) -> None:
 
 
 def load(key: str, buffers: Sequence[Tensor]) -> Callable[[], Any]:
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse, and temporaries fault in no new pages.
+    torch.empty(31 << 20, dtype=torch.uint8)
     runner = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library_path(key)), 1)  # type: ignore[call-arg]
     return partial(runner.run, list(buffers))  # type: ignore[attr-defined]

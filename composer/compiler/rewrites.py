@@ -1,16 +1,18 @@
 """Rewrites of a traced stage that make it faster on the CPU and leave its mathematics as it is."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, fx
 
-from composer.compiler.tracing import trace
+from composer.compiler.tracing import operations, trace
 
 aten = torch.ops.aten
 
-THIN = 8  # BLAS is slow where one side of a product is at most this wide
+THIN = 8  # a blocked product is slow where one side is at most this wide
+_MULTIPLIES = re.compile("mm|mv|conv|linear|linalg|attention|rnn|dist")
 
 
 def _stored(x: Tensor) -> Tensor:
@@ -24,7 +26,10 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
     """A thin matrix product as plain loops, which fuse with their neighbours and vectorise along a long side."""
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
     if min(rows, inner, columns) > THIN:
-        return a @ b
+        # Only in this form does Inductor write a product of two changing matrices itself.
+        return torch.bmm(_stored(a), _stored(b)) if a.dim() == 3 else _product(a[None], b[None])[0]
+    if columns <= THIN < rows:
+        return _stored(_product(b.mT, a.mT)).mT
     if inner <= THIN:
         b = _stored(b)
         first, *others = (a[..., k : k + 1] * b[..., k : k + 1, :] for k in range(inner))
@@ -32,6 +37,16 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
     if columns <= THIN or b.stride(-2) == 1:
         return _stored((_stored(a)[..., :, None, :] * _stored(b.mT)[..., None, :, :]).sum(-1))
     return _stored((a[..., :, :, None] * _stored(b)[..., None, :, :]).sum(-2))
+
+
+def _biased_product(bias: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    return alpha * _product(a, b) + (beta * bias if beta else 0)
+
+
+def has_only_plain_products(traced: fx.GraphModule) -> bool:
+    """False where Inductor may need BLAS: for other precisions, and for operations that it could lower to products."""
+    products = [node for node in operations(traced) if _MULTIPLIES.search(str(node.target))]
+    return all(node.target is aten.bmm.default and node.meta["val"].dtype == torch.float32 for node in products)
 
 
 # A minimax rational function in x squared, highest power first, that is within 4e-7 of tanh(x) / x relatively.
@@ -61,13 +76,27 @@ _REWRITES: dict[Any, Callable[..., Tensor]] = {
     aten.tanh.default: rational_tanh,
     aten.mm.default: _product,
     aten.bmm.default: _product,
+    aten.addmm.default: _biased_product,
+    aten.baddbmm.default: _biased_product,
+    aten.view.default: torch.reshape,  # a rewritten product may have another layout
+    aten._unsafe_view.default: torch.reshape,
 }
+
+
+_ALONG_AN_AXIS = (
+    aten._softmax.default,
+    aten._log_softmax.default,
+    aten._softmax_backward_data.default,
+    aten._log_softmax_backward_data.default,
+)
 
 
 class _Rewriter(fx.Interpreter):
     def run_node(self, node: fx.Node) -> Any:
         value = super().run_node(node)
-        return _stored(value) if _is_broadcast(node) else value
+        if _is_broadcast(node):
+            return _stored(value)
+        return _stored(value.mT).mT if _is_narrow_and_kept(node) else value
 
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
         return _REWRITES.get(target, target)(*args, **kwargs)
@@ -82,6 +111,15 @@ def _is_broadcast(node: fx.Node) -> bool:
     is_computed = _is_pointwise(node) or node.target is aten._to_copy.default
     readers = (reader.meta["val"].numel() for reader in node.users if _is_pointwise(reader))
     return is_computed and max(readers, default=0) >= 256 * node.meta["val"].numel()
+
+
+def _is_narrow_and_kept(node: fx.Node) -> bool:
+    """A value that Inductor will store, whose last axis (actions, say) would fill few lanes of a vector."""
+    if not (_is_pointwise(node) or node.target in _ALONG_AN_AXIS) or node.meta["val"].dim() < 2:
+        return False
+    rows, columns = node.meta["val"].shape[-2:]
+    is_kept = len(node.users) > 1 or any(reader.target in _ALONG_AN_AXIS for reader in node.users)
+    return is_kept and 1 < columns <= THIN and rows >= 4 * THIN
 
 
 def for_the_cpu(traced: fx.GraphModule, buffers: Sequence[Tensor]) -> fx.GraphModule:

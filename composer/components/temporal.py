@@ -12,7 +12,7 @@ from composer.components.values import map_leaves, spread
 from composer.graph.signature import Port
 
 Anything = Annotated[Any, Port("any")]
-Span = tuple[Tensor, ...]  # a summary of the steps from each time on; the first entry says that they met an end
+Span = tuple[Tensor, ...]  # a summary of the steps from each time on
 
 
 def _ahead(x: Tensor, steps: int) -> Tensor:
@@ -20,14 +20,11 @@ def _ahead(x: Tensor, steps: int) -> Tensor:
     return x.roll(-steps, 0)
 
 
-def _over_window(single: Span, n: int, join: Callable[[Span, Span], Span]) -> Span:
+def _doubled(single: Span, n: int, join: Callable[[Span, Span], Span]) -> Span:
     """Joins n steps by doubling, so the traced graph grows with log n."""
 
     def joined(near: Span, length: int, far: Span) -> Span:
-        far = tuple(_ahead(x, length) for x in far)
-        ended = near[0]
-        kept = (torch.where(spread(ended, new), old, new) for old, new in zip(near[1:], join(near, far), strict=True))
-        return (ended | far[0], *kept)
+        return join(near, tuple(_ahead(x, length) for x in far))
 
     span, length = single, 1
     for bit in f"{min(n, 1 << (len(single[0]) - 1).bit_length()):b}"[1:]:
@@ -37,22 +34,37 @@ def _over_window(single: Span, n: int, join: Callable[[Span, Span], Span]) -> Sp
     return span
 
 
+def _over_window(x: Tensor, n: int, last: Tensor, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    def join(near: Span, far: Span) -> Span:
+        ended, value = near
+        return ended | far[0], torch.where(spread(ended, value), value, combine(value, far[1]))
+
+    return _doubled((last, x), n, join)[1]
+
+
+def _discounted(near: Span, far: Span) -> Span:
+    # Selected and not multiplied by 0, which would let in a NaN from beyond the end.
+    factor, total = near
+    return torch.where(factor == 0, 0, factor * far[0]), torch.where(factor == 0, total, total + factor * far[1])
+
+
 @component(traits="window")
 def window(x: Real, c: Real, n: Count, last: Last) -> Real:
     """`x[t] + c[t] * x[t+1] + c[t] * c[t+1] * x[t+2] + ...`, over `n` steps or up to the end."""
-    return _over_window((last, x, c), n, lambda near, far: (near[1] + near[2] * far[1], near[2] * far[2]))[1]
+    single = (torch.where(spread(last, c), 0, c), x)
+    return _doubled(single, n, _discounted)[1]
 
 
 @component(traits="window")
 def window_product(c: Real, n: Count, last: Last) -> Real:
     """The product of `c` over the same steps as `window`."""
-    return _over_window((last, c), n, lambda near, far: (near[1] * far[1],))[1]
+    return _over_window(c, n, last, torch.mul)
 
 
 @component(traits="window")
 def window_end(x: Anything, n: Count, last: Last) -> Anything:
     """`x` at the final step of the window."""
-    return map_leaves(lambda leaf: _over_window((last, leaf), n, lambda _, far: (far[1],))[1], x)
+    return map_leaves(lambda leaf: _over_window(leaf, n, last, lambda _, far: far), x)
 
 
 @component(traits="to_the_end")

@@ -15,7 +15,7 @@ BACKENDS = ("auto", "eager", "compiled")
 
 # Rough costs in seconds, which only need to be right to within a factor of two.
 _EAGER_COLLECT, _EAGER_LEARN, _COMPILE_STAGE = 4e-4, 1.5e-3, 10
-_WORK_FOR_THREADS = 10_000_000  # parameters times rows, below which a second thread only waits
+_WORK_FOR_THREADS = 25_000_000  # parameters times rows, below which a second thread only waits
 
 
 def choose_device(name: str | torch.device | None) -> torch.device:

@@ -63,7 +63,9 @@ def test_all_stop_when_one_dies(trainer):
 
 def test_all_stop_on_ctrl_c(trainer, request):
     # A shell starts background jobs with SIGINT ignored.
-    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)))
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     workers = processes(trainer)
     threading.Timer(0.2, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

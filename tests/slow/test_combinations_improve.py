@@ -15,7 +15,10 @@ QUICK = {"envs": 16, "length": 2, "batch": 64, "warmup": 256, "updates": 0.5, "c
 QUICK |= {"hidden": [32], "period": 5, "tau": 0.2, "epochs": 2, "value_epochs": 2, "minibatches": 1, "cg_iterations": 4}
 # A critic has to learn how cue and action interact before its slope is of use, and a fast actor saturates before then.
 PACE = {
-    "deterministic_actor_critic": (200, {"lr": 0.03, "sigma": 0.7, "actor_step": "minimize(actor_loss, mu, adam(4e-3))"}),
+    "deterministic_actor_critic": (
+        200,
+        {"lr": 0.03, "sigma": 0.7, "actor_step": "minimize(actor_loss, mu, adam(4e-3))"},
+    ),
     "soft_actor_critic": (160, {"lr": 0.03}),
     "tabular": (80, {}),
 }

@@ -8,7 +8,7 @@ from functools import partial
 from torch.utils.flop_counter import FlopCounterMode
 
 import composer
-from composer.spec.library import names
+from composer.spec.library import builtin_names
 
 SECONDS = 1.5
 ENVS = ("CartPole-v1", "Pendulum-v1", "FrozenLake-v1")
@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="algorithms; all by default")
     print("| Algorithm | Environment | Steps a second | MFLOP a step | GFLOP/s |\n|---|---|--:|--:|--:|")
-    for name in parser.parse_args().names or names("algorithms"):
+    for name in parser.parse_args().names or builtin_names("algorithms"):
         spec = composer.load_spec(name)
         env = first_suitable_env(spec)
         rate, work = measure(spec, env)

@@ -82,11 +82,10 @@ class Linker:
         jobs: dict[str, native.Job] = {}
         for stage in self.program.stages:
             buffers = arguments(stage)
-            traced = None if stage.once else trace(self._function(stage), buffers)
+            traced = None if stage.once else for_the_cpu(self._function(stage), buffers)
             if traced is None or (len(operations(traced)) <= _TOO_SMALL_TO_COMPILE and _only_copies(stage)):
                 self._libraries[stage.name] = _EAGER
                 continue
-            traced = for_the_cpu(traced, buffers)
             key = self._libraries[stage.name] = native.library_key(traced, buffers, self.threads)
             if not native.library_path(key).exists():
                 jobs[key] = (traced, buffers)

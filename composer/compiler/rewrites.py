@@ -1,17 +1,18 @@
 """Rewrites of a traced stage that make it faster on the CPU and leave its mathematics as it is."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, fx
 
-from composer.compiler.tracing import operations, trace
+from composer.compiler.tracing import mutates, operations, trace
 
 aten = torch.ops.aten
 
 THIN = 8  # a blocked product is slow where one side is at most this wide
+_LARGE_TABLE, _MAX_COPIES = 8_192, 200
 _MULTIPLIES = re.compile("mm|mv|conv|linear|linalg|attention|rnn|dist")
 
 
@@ -72,23 +73,28 @@ def rational_tanh(x: Tensor) -> Tensor:
     return x * _polynomial(square, _NUMERATOR) / _polynomial(square, _DENOMINATOR)
 
 
+def _log_softmax(x: Tensor, axis: int, _widen: bool) -> Tensor:
+    shifted = x - x.amax(axis, keepdim=True)
+    return shifted - shifted.exp().sum(axis, keepdim=True).log()
+
+
+# Inductor's own forms first copy to row-major order, which puts a short axis of actions or atoms innermost.
+_DECOMPOSITIONS: dict[Any, Callable[..., Tensor]] = {
+    aten._log_softmax.default: _log_softmax,
+    aten._softmax.default: lambda *args: _log_softmax(*args).exp(),
+    aten._log_softmax_backward_data.default: lambda g, y, axis, _: g - y.exp() * g.sum(axis, keepdim=True),
+    aten._softmax_backward_data.default: lambda g, y, axis, _: y * (g - (g * y).sum(axis, keepdim=True)),
+}
+
 _REWRITES: dict[Any, Callable[..., Tensor]] = {
     aten.tanh.default: rational_tanh,
     aten.mm.default: _product,
     aten.bmm.default: _product,
     aten.addmm.default: _biased_product,
     aten.baddbmm.default: _biased_product,
-    aten.view.default: torch.reshape,  # a rewritten product may have another layout
+    aten.view.default: torch.reshape,  # a rewritten value may have another layout
     aten._unsafe_view.default: torch.reshape,
 }
-
-
-_ALONG_AN_AXIS = (
-    aten._softmax.default,
-    aten._log_softmax.default,
-    aten._softmax_backward_data.default,
-    aten._log_softmax_backward_data.default,
-)
 
 
 class _Rewriter(fx.Interpreter):
@@ -96,7 +102,7 @@ class _Rewriter(fx.Interpreter):
         value = super().run_node(node)
         if _is_broadcast(node):
             return _stored(value)
-        return _stored(value.mT).mT if _is_narrow_and_kept(node) else value
+        return _stored(value.mT).mT if _is_narrow_and_shared(node) else value
 
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
         return _REWRITES.get(target, target)(*args, **kwargs)
@@ -106,21 +112,55 @@ def _is_pointwise(node: fx.Node) -> bool:
     return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
+def _is_view(node: fx.Node) -> bool:
+    return bool(getattr(node.target, "is_view", False))
+
+
+def _pointwise_readers(node: fx.Node) -> Iterator[fx.Node]:
+    for reader in node.users:
+        yield from _pointwise_readers(reader) if _is_view(reader) else [reader] * _is_pointwise(reader)
+
+
 def _is_broadcast(node: fx.Node) -> bool:
-    """A small computed value that a much larger operation reads, such as a learning rate."""
-    is_computed = _is_pointwise(node) or node.target is aten._to_copy.default
-    readers = (reader.meta["val"].numel() for reader in node.users if _is_pointwise(reader))
-    return is_computed and max(readers, default=0) >= 256 * node.meta["val"].numel()
+    """A computed value that a much larger operation reads: a learning rate, or one side of a table of pairs."""
+    value = node.meta.get("val")
+    if not node.all_input_nodes or _is_view(node) or mutates(node) or not isinstance(value, Tensor):
+        return False
+    largest = max((reader.meta["val"].numel() for reader in _pointwise_readers(node)), default=0)
+    return bool(largest >= max(THIN * value.numel(), 256))
 
 
-def _is_narrow_and_kept(node: fx.Node) -> bool:
+def _is_narrow_and_shared(node: fx.Node) -> bool:
     """A value that Inductor will store, whose last axis (actions, say) would fill few lanes of a vector."""
-    if not (_is_pointwise(node) or node.target in _ALONG_AN_AXIS) or node.meta["val"].dim() < 2:
+    if not _is_pointwise(node) or len(node.users) < 2 or node.meta["val"].dim() < 2:
         return False
     rows, columns = node.meta["val"].shape[-2:]
-    is_kept = len(node.users) > 1 or any(reader.target in _ALONG_AN_AXIS for reader in node.users)
-    return is_kept and 1 < columns <= THIN and rows >= 4 * THIN
+    return bool(1 < columns <= THIN and rows >= 4 * THIN)
 
 
-def for_the_cpu(traced: fx.GraphModule, buffers: Sequence[Tensor]) -> fx.GraphModule:
-    return trace(_Rewriter(traced).run, buffers)
+def _size(node: fx.Node) -> int:
+    return _size(node.all_input_nodes[0]) if _is_view(node) else int(node.meta["val"].numel())
+
+
+def _recompute_for_each_reader(traced: fx.GraphModule) -> None:
+    """Inductor stores whatever is read twice. Flags and tables of pairwise differences cost less to compute again."""
+    tables: set[fx.Node] = set()
+    pointwise = [node for node in operations(traced) if _is_pointwise(node) and not mutates(node)]
+    for node in pointwise:
+        large = [source for source in node.all_input_nodes if THIN * _size(source) > _size(node)]
+        if tables.issuperset(large) and (large or node.target is aten.sub.Tensor) and _size(node) >= _LARGE_TABLE:
+            tables.add(node)
+    copies_left = _MAX_COPIES
+    for node in reversed(pointwise):
+        if node in tables or (node.meta["val"].dtype == torch.bool and _size(node) >= 4 * THIN):
+            for reader in list(node.users)[1:][:copies_left]:
+                with traced.graph.inserting_after(node):
+                    reader.replace_input_with(node, traced.graph.node_copy(node))
+                copies_left -= 1
+    traced.recompile()
+
+
+def for_the_cpu(function: Callable[..., Any], buffers: Sequence[Tensor]) -> fx.GraphModule:
+    traced = trace(_Rewriter(trace(function, buffers, _DECOMPOSITIONS)).run, buffers)
+    _recompute_for_each_reader(traced)
+    return traced

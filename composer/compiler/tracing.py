@@ -1,16 +1,18 @@
 """The one trace that every backend runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from torch import Tensor, fx
 
 
-def trace(function: Callable[..., Any], buffers: Sequence[Tensor]) -> fx.GraphModule:
+def trace(
+    function: Callable[..., Any], buffers: Sequence[Tensor], decompositions: Mapping[Any, Any] | None = None
+) -> fx.GraphModule:
     """On fake tensors, so the buffers stay as they are and any read of a value by the host is an error."""
     from torch.fx.experimental.proxy_tensor import make_fx  # slow to import, and a cached run never traces
 
-    traced = make_fx(lambda *tensors: function(*tensors), tracing_mode="fake")(*buffers)
+    traced = make_fx(lambda *tensors: function(*tensors), decompositions, tracing_mode="fake")(*buffers)
     share_common_work(traced)
     return traced
 
@@ -19,7 +21,7 @@ def operations(traced: fx.GraphModule) -> list[fx.Node]:
     return [node for node in traced.graph.nodes if node.op == "call_function"]
 
 
-def _mutates(node: fx.Node) -> bool:
+def mutates(node: fx.Node) -> bool:
     schema = getattr(node.target, "_schema", None)
     return schema is not None and schema.is_mutable
 
@@ -32,10 +34,10 @@ def _root(node: fx.Node) -> fx.Node:
 
 def share_common_work(traced: fx.GraphModule) -> None:
     """Merges equal operations on equal inputs. New parameters and other draws are other inputs, so never merge."""
-    changed = {_root(node.all_input_nodes[0]) for node in operations(traced) if _mutates(node)}
+    changed = {_root(node.all_input_nodes[0]) for node in operations(traced) if mutates(node)}
     seen: dict[str, fx.Node] = {}
     for node in operations(traced):
-        if _mutates(node):
+        if mutates(node):
             target = _root(node.all_input_nodes[0])
             seen = {key: kept for key, kept in seen.items() if target not in map(_root, kept.all_input_nodes)}
         elif _root(node) not in changed:

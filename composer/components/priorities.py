@@ -7,7 +7,7 @@ from composer.components.noise import Noise
 from composer.components.reductions import index
 from composer.components.state import State
 
-FANOUT = 32
+FANOUT = 16
 
 
 class SumTree:
@@ -19,7 +19,7 @@ class SumTree:
 
     def _children(self, level: int, parents: Tensor) -> Tensor:
         sums = self.state.get(f"data/priority_{level}", (self.sizes[level],))
-        return sums[parents[:, None] * FANOUT + torch.arange(FANOUT, device=parents.device)]
+        return sums.view(-1, FANOUT)[parents]
 
     def set(self, leaves: Tensor, priorities: Tensor) -> None:
         # Sums are made afresh from their children, so rounding never builds up.
@@ -31,9 +31,12 @@ class SumTree:
     def draw(self, count: int, noise: Noise) -> tuple[Tensor, Tensor]:
         """Leaves and their priorities. An empty leaf is never drawn."""
         nodes = torch.zeros(count, dtype=torch.int64, device=self.state.device)
-        races = noise.gumbel((len(self.sizes), count, FANOUT))
+        shares = noise.uniform((len(self.sizes), count, 1))
+        position = torch.arange(FANOUT, device=nodes.device)
+        up_to = (position[:, None] <= position).float()  # a product with this is a running sum, and compiles inline
         for level in reversed(range(len(self.sizes))):
             sums = self._children(level, nodes)
-            child = (sums.log() + races[level]).argmax(-1)
+            running = sums @ up_to
+            child = (running < shares[level] * running[:, -1:]).float().sum(-1).long()
             nodes = nodes * FANOUT + child
         return nodes, index(sums, child)

@@ -23,7 +23,9 @@ NUMBERS = {"gamma": GAMMA, "lam": LAM, "lr": LR, "max_norm": MAX_NORM, "epsilon"
 
 def pinned(spec: str | composer.Spec, **settings: object) -> composer.Spec:
     """A shipped spec's equations, with numbers that stay put when its defaults are tuned."""
-    return small(where_read(load(spec) if isinstance(spec, str) else spec, NUMBERS), **settings)
+    spec = small(where_read(load(spec) if isinstance(spec, str) else spec, NUMBERS), **settings)
+    is_prioritised = "priority" in spec.equations and spec.equations["priority"].text != "none"
+    return spec.set({"priority_correction": 0.5}) if is_prioritised else spec
 
 
 class Recording(Logged):

@@ -113,14 +113,15 @@ def test_removing_an_idea_changes_what_is_learned(name, idea):
     assert not same(found, unchanged(name))
 
 
-OTHER_VALUES = {"warmup": 18, "horizon": 1, "interval": 4, "capacity": 8, "kl_goal": 1e-12, "random_steps": 10}
+OTHER_VALUES = {"warmup": 18, "horizon": 1, "interval": 4, "capacity": 8, "kl_goal": 100, "random_steps": 10}
 OTHER_VALUES |= {"rho_max": 0.5, "c_max": 0.5, "step_weight": 1e-3, "entropy_weight": 0.5, "clip_range": 10}
 
 
 def settings_to_vary():
     pairs = first_owners(numbers_of)
     once = {(load(name).parts[load(name).part_of(key)].name, key): (name, key) for name, key in reversed(pairs)}
-    return [("per_dqn" if key == "priority_exponent" else name, key) for name, key in once.values() if key != "workers"]
+    needs = {"priority_exponent": "per_dqn", "burn_in": "retrace"}
+    return [(needs.get(key, name), key) for name, key in once.values() if key != "workers"]
 
 
 @pytest.mark.parametrize(("name", "setting"), settings_to_vary())

@@ -139,7 +139,7 @@ VERSIONS = {
 
 
 def recorded(spec, actions="continuous"):
-    numbers = {"tau": TAU, "sigma": SIGMA, "dropout": 0.2, "priority_correction": 0.5}
+    numbers = {"tau": TAU, "sigma": SIGMA, "dropout": 0.2}
     return Recording(pinned(where_read(spec, numbers)), actions, ticks=11)
 
 

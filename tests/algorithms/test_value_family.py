@@ -114,8 +114,7 @@ DQNS = {
 
 
 def recorded(spec):
-    correction = {"priority_correction": 0.5} if "priority_correction" in spec.equations else {}
-    return Recording(pinned(spec, **correction), "discrete", ticks=12)
+    return Recording(pinned(spec), "discrete", ticks=12)
 
 
 @pytest.mark.parametrize("name", DQNS)

@@ -1,4 +1,4 @@
-"""Compiled stages compute what eager ones do. These are the only tests of the usual suite that compile."""
+"""Compiled stages compute what eager ones do."""
 
 import pytest
 import torch

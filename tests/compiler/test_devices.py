@@ -29,7 +29,9 @@ class OnlyMeta(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = operation(*args, **(kwargs or {}))
         tensors = [x for x in tree_leaves((args, kwargs, result)) if isinstance(x, torch.Tensor)]
-        assert all(x.is_meta for x in tensors), f"{operation} touches a tensor on the CPU"
+        # A Python number may pass as a scalar on the CPU, which a kernel takes by value, but nothing may be uploaded.
+        strays = [x for x in tensors if not x.is_meta and (x.dim() or ("copy" in str(operation) and result.is_meta))]
+        assert not strays, f"{operation} touches a tensor on the CPU"
         return result
 
 

@@ -155,12 +155,12 @@ def test_another_format_or_no_run_is_named(tmp_path):
 
 
 def test_own_modules_are_asked_for_and_heavy_imports_wait(tmp_path):
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "own_lake.py").write_text(
         "import sys, gymnasium, composer\n"
         "from composer.components.ports import Real\n"
         "@composer.component\n"
-        "def halved(x: Real) -> Real:\n"
-        "    return x / 2\n"
+        "def thirded(x: Real) -> Real:\n"
+        "    return x / 3\n"
         "class Lake(gymnasium.Wrapper):\n"
         "    stepped = False\n"
         "    def step(self, action):\n"
@@ -173,18 +173,18 @@ def test_own_modules_are_asked_for_and_heavy_imports_wait(tmp_path):
     arguments = [
         "q_learning",
         "--env-factory",
-        "mine:make",
+        "own_lake:make",
         "--set",
-        "reward=halved(r)",
+        "reward=thirded(r)",
         "--steps",
         "2",
         "--out",
         "run",
     ]
     subprocess.run(
-        [sys.executable, "-m", "composer", "train", *arguments, "--import", "mine"], cwd=tmp_path, check=True
+        [sys.executable, "-m", "composer", "train", *arguments, "--import", "own_lake"], cwd=tmp_path, check=True
     )
     run = composer.load_run(tmp_path / "run")
     for attempt in (run.policy, lambda: run.environment):
-        with pytest.raises(InputError, match="--import mine"):
+        with pytest.raises(InputError, match="--import own_lake"):
             attempt()

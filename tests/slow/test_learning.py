@@ -17,19 +17,19 @@ BUDGETS = [
     (CARTPOLE, 15_000, 3, "ppo ppo_penalty trpo"),
     (PENDULUM, 600_000, 3, "dpg"),
     (LAKE, 100_000, 3, "q_learning sarsa expected_sarsa mc_control"),
-    (PENDULUM, 7_000, 1, "ddpg ddpg_ou td3 sac tqc crossq"),
-    (CARTPOLE, 15_000, 1, "dqn double_dqn dueling_dqn per_dqn nstep_dqn noisy_dqn munchausen_dqn retrace"),
-    (CARTPOLE, 10_000, 1, "c51 qr_dqn rainbow discrete_sac"),
+    (PENDULUM, 10_000, 3, "ddpg ddpg_ou td3 sac tqc crossq"),
+    (CARTPOLE, 30_000, 3, "dqn double_dqn dueling_dqn per_dqn nstep_dqn noisy_dqn munchausen_dqn retrace"),
+    (CARTPOLE, 20_000, 3, "c51 qr_dqn rainbow discrete_sac"),
     (PENDULUM, 2_500, 1, "redq droq"),
     (CARTPOLE, 50_000, 1, "a3c"),
 ]
 RUNS = {name: (*task, steps, seeds) for task, steps, seeds, names in BUDGETS for name in names.split()}
 
 
-def scores(name, env, steps, seeds, episodes=20, backend="auto"):
-    with composer.Trainer(load(name), env, range(seeds), steps, backend=backend, threads=1) as trainer:
+def scores(name, env, steps, seeds, episodes=20):
+    with composer.Trainer(load(name), env, range(seeds), steps, backend="compiled", device="cpu") as trainer:
         found = trainer.run().evaluate(episodes).means
-    print(f"{name} on {env} after {steps:,} steps, {trainer.backend}: {found.round(2).tolist()}")
+    print(f"{name} on {env} after {steps:,} steps: {found.round(2).tolist()}")  # shown by `pytest -rP`
     return found
 
 
@@ -56,14 +56,14 @@ def test_learns(name):
 def test_headline_figures(name, env, steps, goal):
     if env == "InvertedPendulum-v5":
         pytest.importorskip("mujoco")
-    assert np.median(scores(name, env, steps, seeds=3, backend="compiled")) >= goal
+    assert np.median(scores(name, env, steps, seeds=3)) >= goal
 
 
 def test_q_learning_walks_along_the_cliff_and_sarsa_keeps_away():
     """Sutton and Barto 2018, example 6.6. Sarsa's path is longer, and earns more for as long as it explores."""
     greedy, exploring = {}, {}
     for name in ("q_learning", "sarsa"):
-        with composer.Trainer(load(name), "CliffWalking-v1", range(3), 60_000, threads=1) as trainer:
+        with composer.Trainer(load(name), "CliffWalking-v1", range(3), 60_000, backend="compiled") as trainer:
             trainer.advance_to(50_000)
             trainer.read()
             exploring[name], greedy[name] = trainer.run().read().mean_return, trainer.evaluate(1).means

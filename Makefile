@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow bench docs
+.PHONY: install demo test test-slow bench gpu-check
 
 install: .venv/installed
 
@@ -22,7 +22,7 @@ test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --numprocesses auto --dist worksteal
 
 # The peers get an environment of their own, so that JAX never enters the product's.
 .peers/installed: benchmarks/peers.txt
@@ -31,4 +31,10 @@ test-slow: install
 	touch $@
 
 bench: install .peers/installed
-	$(BIN)/python -m benchmarks.compare --peers-python .peers/bin/python $(ARGS)
+	$(BIN)/python -m benchmarks.compare --peers-python .peers/bin/python
+	$(BIN)/python -m benchmarks.algorithms
+	$(BIN)/python -m benchmarks.costs
+
+# It installs nothing, so that it runs without a network: PYTHON must have Composer's dependencies and MuJoCo.
+gpu-check:
+	$(PYTHON) -m tests.gpu_check $(ARGS)

@@ -6,13 +6,13 @@ import os
 import statistics
 import subprocess
 import sys
-import time
+import timeit
 from functools import partial
 from typing import Any
 
 from benchmarks.work import first_steps, multiply_adds, workloads
 
-PEERS = ("sb3", "sbx", "rejax")
+TABLES = {"workloads": ["sb3", "sbx", "rejax"], "holdout": ["rejax"], "contrib": ["sb3"]}
 SLOW_SHARE = 0.04  # of a workload's steps, for the peers that step Python environments
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -57,40 +57,52 @@ def best_rate(python: str, library: str, work: dict[str, Any], share: float) -> 
 
 
 def multiply_adds_per_second() -> float:
-    """What one core does in a large matrix product."""
+    """The most that one core does in a matrix product, by BLAS or by Inductor."""
     import torch
 
+    from composer.compiler import native
+    from composer.compiler.rewrites import for_the_cpu
+
+    def product(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> tuple[()]:
+        out.copy_(a @ b)
+        return ()
+
     torch.set_num_threads(1)
-    x, times = torch.rand(768, 768), []
-    for _ in range(20):
-        began = time.perf_counter()
-        x @ x
-        times.append(time.perf_counter() - began)
-    return 768**3 / min(times)
+    buffers = [torch.rand(384, 384) for _ in range(3)]
+    traced = for_the_cpu(product, buffers)
+    key = native.library_key(traced, buffers, 1)
+    native.build({key: (traced, buffers)}, 1)
+    calls = native.load(key, buffers), partial(product, *buffers)
+    return 384**3 / min(min(timeit.repeat(call, number=1, repeat=200)) for call in calls)
+
+
+def print_table(chosen: dict[str, dict[str, Any]], peers: list[str], python: str, share: float, peak: float) -> None:
+    print(f"\n| Workload | Composer | {' | '.join(peers)} | Times the fastest | Share of the ceiling |")
+    print("|---" + "|--:" * (len(peers) + 3) + "|")
+    ratios = []
+    for name, work in chosen.items():
+        ours = rate(sys.executable, "composer", work, share, [CORES])
+        theirs = [best_rate(python, peer, work, share) if can_run(peer, work) else 0 for peer in peers]
+        ratios.append(ours / max(theirs))
+        cells = [f"{value:,.0f}" if value else "cannot" for value in (ours, *theirs)]
+        cells += [f"{ratios[-1]:.2f}", "" if "class" in work else f"{ours * multiply_adds(work) / peak:.0%}"]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print(f"\nGeometric mean against the fastest peer: {statistics.geometric_mean(ratios):.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="workloads; all by default")
+    parser.add_argument("names", nargs="*", help=f"workloads, or any of the tables {', '.join(TABLES)}; all by default")
     parser.add_argument("--peers-python", required=True, help="an interpreter that has the peers")
-    parser.add_argument("--peers", default=",".join(PEERS), help="which of them to time")
     parser.add_argument("--share", type=float, default=1.0, help="of each workload's steps")
     args = parser.parse_args()
-    peers, chosen = args.peers.split(","), workloads()
     peak = multiply_adds_per_second()
-    print(f"Environment steps a second, summed over seeds, on {len(CORES)} cores of {2 * peak / 1e9:.0f} GFLOP/s.\n")
-    print(f"| Workload | Composer | {' | '.join(peers)} | Times the fastest | Share of one core's ceiling |")
-    print("|---" + "|--:" * (len(peers) + 3) + "|")
-    ratios = []
-    for name in args.names or chosen:
-        work = chosen[name]
-        ours = rate(sys.executable, "composer", work, args.share, [CORES])
-        theirs = [best_rate(args.peers_python, p, work, args.share) if can_run(p, work) else 0 for p in peers]
-        ratios += [ours / max(theirs)] if any(theirs) else []
-        cells = [f"{value:,.0f}" if value else "cannot" for value in (ours, *theirs)]
-        cells += [f"{ratios[-1]:.2f}" if any(theirs) else "", f"{ours * multiply_adds(work) / peak:.0%}"]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(f"\nGeometric mean against the fastest peer: {statistics.geometric_mean(ratios):.2f}")
+    print(f"Environment steps a second, summed over seeds, on {len(CORES)} cores.")
+    print(f"The ceiling is the workload's matrix products on one core, at its best {2 * peak / 1e9:.0f} GFLOP/s.")
+    for table, peers in TABLES.items():
+        chosen = {name: work for name, work in workloads(table).items() if {name, table} & set(args.names or TABLES)}
+        if chosen:
+            print_table(chosen, peers, args.peers_python, args.share, peak)
 
 
 if __name__ == "__main__":

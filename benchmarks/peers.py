@@ -14,13 +14,15 @@ def _time_baselines(package: str, activation: Any, work: dict[str, Any], steps: 
 
     if "rollout" in work:
         batch = first_steps(work) // work["minibatches"]
-        settings = {"n_steps": work["rollout"], "n_epochs": work["epochs"], "batch_size": batch}
+        settings = {"n_steps": work["rollout"], "batch_size": batch}
+        settings |= {"n_epochs": work["epochs"]} if "epochs" in work else {}
     else:
         settings = {"batch_size": work["batch"], "buffer_size": CAPACITY, "learning_starts": FILL, "train_freq": 1}
     began = time.perf_counter()
-    algorithm = getattr(importlib.import_module(package), work["algo"].upper())
-    network = {"net_arch": work["hidden"], "activation_fn": activation}
-    model = algorithm("MlpPolicy", make_vec_env(work["env"], work["envs"]), policy_kwargs=network, seed=0, **settings)
+    algorithm = getattr(importlib.import_module(package), work.get("class", work["algo"].upper()))
+    settings |= work.get("options", {})
+    settings["policy_kwargs"] = {"net_arch": work["hidden"], "activation_fn": activation, **work.get("network", {})}
+    model = algorithm(work.get("policy", "MlpPolicy"), make_vec_env(work["env"], work["envs"]), seed=0, **settings)
     model.learn(first_steps(work))
     warm, before = time.perf_counter(), model.num_timesteps
     model.learn(steps, reset_num_timesteps=False)
@@ -30,7 +32,8 @@ def _time_baselines(package: str, activation: Any, work: dict[str, Any], steps: 
 def time_sb3(work: dict[str, Any], steps: int) -> Timing:
     from torch import nn
 
-    return _time_baselines("stable_baselines3", {"tanh": nn.Tanh, "relu": nn.ReLU}[work["activation"]], work, steps)
+    package = "sb3_contrib" if "class" in work else "stable_baselines3"
+    return _time_baselines(package, {"tanh": nn.Tanh, "relu": nn.ReLU}[work["activation"]], work, steps)
 
 
 def time_sbx(work: dict[str, Any], steps: int) -> Timing:

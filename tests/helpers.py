@@ -95,6 +95,12 @@ def usual_actions(name: str) -> str:
     return "continuous" if name in CONTINUOUS_ONLY else "discrete"
 
 
+def classic_env(name: str) -> str:
+    if load(name).parts["learner"].name == "tabular":
+        return "FrozenLake-v1"
+    return "Pendulum-v1" if name in CONTINUOUS_ONLY else "CartPole-v1"
+
+
 def suited(spec: composer.Spec, actions: str) -> composer.Environment:
     return wander(actions, "finite" if spec.parts["learner"].name == "tabular" else "vector")
 
@@ -103,6 +109,18 @@ def trainer_for(spec: composer.Spec, env: Any, ticks: int, seed: int = 0) -> com
     """One eager lane that will step each environment `ticks` times."""
     steps = ticks * int(spec.equations["envs"].text)
     return composer.Trainer(spec, env, [seed], steps, backend="eager", device="cpu")
+
+
+def assert_compiled_matches_eager(name: str, device: str) -> None:
+    """Two seeds as one batch, with layers too wide for their products to be rewritten as loops."""
+    spec = where_read(small(name), {"hidden": [24, 16], "batch": 32})
+
+    def finished(**options: str) -> dict[str, torch.Tensor]:
+        with composer.Trainer(spec, classic_env(name), range(2), 60, threads=1, **options) as trainer:
+            return {key: buffer.cpu() for key, buffer in trainer.run().machine.snapshot()[0].items()}
+
+    compiled, eager = finished(backend="compiled", device=device), finished(backend="eager", device="cpu")
+    torch.testing.assert_close(compiled, eager, rtol=5e-3, atol=5e-4)
 
 
 def state_of(trainer: composer.Trainer, *prefixes: str, lane: int = 0) -> dict[str, torch.Tensor]:

@@ -7,7 +7,15 @@ import typer
 
 import composer
 from composer.cli.environment import EnvArgOption, EnvFactoryOption, FramesOption, WrapperOption, described_environment
-from composer.cli.options import DeviceOption, ImportOption, SetOption, StepsOption, listed, load_imports
+from composer.cli.options import (
+    PRECISION_HELP,
+    DeviceOption,
+    ImportOption,
+    SetOption,
+    StepsOption,
+    listed,
+    load_imports,
+)
 
 Words = list[str] | None
 
@@ -41,6 +49,7 @@ def ablate(
     real_env: Annotated[bool, typer.Option("--real-env", help="Step Gymnasium's own, not a tensor version.")] = False,
     device: DeviceOption = None,
     backend: Annotated[str | None, _option("NAME", "auto, eager or compiled.")] = None,
+    precision: Annotated[str | None, _option("NAME", PRECISION_HELP)] = None,
     batch: Annotated[int | None, _option("N", "The most runs in one batch: 20 on a CPU, 256 on a GPU.")] = None,
     threads: Annotated[int | None, _option("N", "Threads for each batch; 1 by default.")] = None,
     jobs: Annotated[int | None, _option("N", "Batches at once; by default one for each core or GPU.")] = None,
@@ -76,6 +85,7 @@ def ablate(
             threads=threads,
             device=device,
             backend=backend,
+            precision=precision,
             real_env=real_env,
             imports=listed(imports),
             executor=executor,

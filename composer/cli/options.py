@@ -35,6 +35,7 @@ StepsOption = Annotated[
     int | None, typer.Option("--steps", parser=count, metavar="N", help="Environment steps for each seed.")
 ]
 DeviceOption = Annotated[str | None, typer.Option("--device", help="cpu, cuda or cuda:N; the GPU if there is one.")]
+PRECISION_HELP = "Of a GPU's matrix products: float32, tf32 or bf16."
 BackendOption = Annotated[str, typer.Option("--backend", help="auto, eager or compiled.")]
 
 

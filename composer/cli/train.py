@@ -8,6 +8,7 @@ import typer
 import composer
 from composer.cli.environment import EnvArgOption, EnvFactoryOption, FramesOption, WrapperOption, described_environment
 from composer.cli.options import (
+    PRECISION_HELP,
     BackendOption,
     DeviceOption,
     EnvOption,
@@ -60,6 +61,7 @@ def train(
     log: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Record the mean of this equation.")] = None,
     device: DeviceOption = None,
     backend: BackendOption = "auto",
+    precision: Annotated[str, typer.Option(metavar="NAME", help=PRECISION_HELP)] = "float32",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run directory; a new one under runs/.")] = None,
 ) -> None:
     """Train a spec on an environment."""
@@ -81,6 +83,7 @@ def train(
         log=listed(log),
         device=device,
         backend=backend,
+        precision=precision,
         real_env=real_env,
         workers=workers or 0,
         out=out,

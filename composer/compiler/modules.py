@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -29,8 +30,8 @@ def _flat(tensors: Sequence[Tensor]) -> Tensor:
 
 
 class FlatModel:
-    def __init__(self, graph: Graph, node: Node) -> None:
-        self.node = node
+    def __init__(self, graph: Graph, node: Node, bf16: bool = False) -> None:
+        self.node, self._bf16 = node, bf16
         use = next(n for n in graph.nodes if n.op == "apply" and n.args["model"].original is node)
         widths = [axis for key in ("x", "action") if key in use.args for axis in use.args[key].type.axes]
         self.inputs = sum(axis.size for axis in widths if axis.name in ("feature", "action_dim"))
@@ -76,8 +77,10 @@ class FlatModel:
             buffers = held["statistics"].split([shape.numel() for shape in buffer_shapes.values()])
             tensors |= {n: b.view(shape).clone() for (n, shape), b in zip(buffer_shapes.items(), buffers, strict=True)}
         extra = {"noise": noise} if "noise" in inspect.signature(self.module.forward).parameters else {}
-        returned = torch.func.functional_call(self.module, tensors, (x,), extra | history)
-        result = dict(zip(("outputs", "state"), returned if history else [returned], strict=False))
+        with torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False) if self._bf16 else nullcontext():
+            returned = torch.func.functional_call(self.module, tensors, (x,), extra | history)
+        values = returned if history else [returned]
+        result = {name: value.float() for name, value in zip(("outputs", "state"), values, strict=False)}
         if result["outputs"].shape != (x.shape[0], self.model.outputs):
             cause = (
                 f"the network of `{self.node.label}` gives shape {tuple(result['outputs'].shape)} for {x.shape[0]} rows"
@@ -117,5 +120,5 @@ class FlatModel:
         return self.model.head(result["outputs"], result.get("free", x)), result["state"]
 
 
-def flat_models(graph: Graph) -> dict[Node, FlatModel]:
-    return {node: FlatModel(graph, node) for node in graph.models if node.op != "lagged"}
+def flat_models(graph: Graph, bf16: bool = False) -> dict[Node, FlatModel]:
+    return {node: FlatModel(graph, node, bf16) for node in graph.models if node.op != "lagged"}

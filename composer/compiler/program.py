@@ -26,9 +26,9 @@ _BLOCK_NUMBERS, _MAX_BLOCK_CALLS, _MAX_BLOCK_TOTAL = 1 << 15, 512, 1 << 24
 class Program:
     """`env` is the tensor environment, or None where the host steps a real one between `act` and `record`."""
 
-    def __init__(self, graph: Graph, env: TensorEnv | None, lanes: int = 1) -> None:
+    def __init__(self, graph: Graph, env: TensorEnv | None, lanes: int = 1, bf16: bool = False) -> None:
         self.graph, self.env, self.lanes = graph, env, lanes
-        self.models = flat_models(graph)
+        self.models = flat_models(graph, bf16)
         collector = Collector(graph, self.models, env)
         self.start = Stage("start", [collector.start], once=True)
         if env is None:

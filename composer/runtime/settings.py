@@ -1,4 +1,4 @@
-"""Choosing the device, the backend and the number of threads. No choice depends on a timing or on the cache."""
+"""Choosing the device, backend, precision and threads. No choice depends on a timing or on the cache."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from composer.compiler.program import Program
 from composer.errors import InputError, suggest
 
 BACKENDS = ("auto", "eager", "compiled")
+PRECISIONS = ("float32", "tf32", "bf16")
 
 # Rough costs in seconds, which only need to be right to within a factor of two.
 _EAGER_COLLECT, _EAGER_LEARN, _COMPILE_STAGE = 4e-4, 1.5e-3, 10
@@ -46,6 +47,15 @@ def choose_backend(
     return "compiled"
 
 
+def choose_precision(name: str, device: torch.device, say: Callable[[str], None]) -> str:
+    if name not in PRECISIONS:
+        raise InputError(f"there is no precision called `{name}`", suggest(name, PRECISIONS))
+    if device.type == "cpu" and name != "float32":
+        say(f"{name} is for GPUs; the CPU computes in float32")
+        return "float32"
+    return name
+
+
 def choose_processes(lanes: int) -> int:
     """Into how many equal shares to split the lanes: the fewest that keep the cores busiest."""
     available = cores() if can_fork() else 1
@@ -68,3 +78,17 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def using_precision(name: str) -> Iterator[None]:
+    """Left to itself, torch would round the inputs of convolutions to TF32."""
+    backends = torch.backends.cuda.matmul, torch.backends.cudnn
+    before = [backend.allow_tf32 for backend in backends]
+    for backend in backends:
+        backend.allow_tf32 = name == "tf32"
+    try:
+        yield
+    finally:
+        for backend, allowed in zip(backends, before, strict=True):
+            backend.allow_tf32 = allowed

@@ -1,6 +1,7 @@
 """Training in memory: lanes that advance together, and what can be read from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,7 +17,15 @@ from composer.errors import InputError
 from composer.runtime.asynchronous import Workers
 from composer.runtime.authoring import as_environment, check
 from composer.runtime.evaluation import EPISODES, Evaluation, evaluate_lanes
-from composer.runtime.settings import choose_backend, choose_device, choose_processes, choose_threads, using_threads
+from composer.runtime.settings import (
+    choose_backend,
+    choose_device,
+    choose_precision,
+    choose_processes,
+    choose_threads,
+    using_precision,
+    using_threads,
+)
 from composer.spec.spec import Spec
 
 MAX_SEED = 2**32 - 1
@@ -46,6 +55,7 @@ class Trainer:
         *,
         backend: str = "auto",
         device: str | torch.device | None = None,
+        precision: str = "float32",
         real_env: bool = False,
         workers: int = 0,
         threads: int | None = None,
@@ -74,7 +84,8 @@ class Trainer:
             self.device, threads = torch.device("cpu"), 1
         self.total_ticks = -(-steps // self.envs)
         tensor = None if real_env or workers else self.environment.tensor
-        self.program = Program(graph, tensor, len(seeds))
+        self.precision = choose_precision(precision, self.device, say)
+        self.program = Program(graph, tensor, len(seeds), bf16=self.precision == "bf16")
         self.backend = choose_backend(backend, self.program, self.total_ticks, self.device, say)
         if tensor and not threads and self.backend == "compiled" and self.device.type == "cpu":
             self.program.lanes //= (processes := choose_processes(len(seeds)))
@@ -83,7 +94,7 @@ class Trainer:
         self.host = None if tensor else HostEnvs(self.environment, seeds, self.envs, workers=workers)
         self.workers: Workers | None = None
         try:
-            with using_threads(self.threads):
+            with self._computing():
                 self.machine = Machine(
                     self.program,
                     self.graphs,
@@ -103,6 +114,15 @@ class Trainer:
             raise
         self._totals = self._episode_totals()
 
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(using_threads(self.threads))
+            if self.device.type == "cuda":
+                stack.enter_context(using_precision(self.precision))
+                stack.enter_context(torch.cuda.device(self.device))  # a capture uses the current device's streams
+            yield
+
     @property
     def steps(self) -> int:
         """Environment steps that each lane has taken."""
@@ -114,7 +134,7 @@ class Trainer:
 
     def advance_to(self, steps: int) -> None:
         ticks = min(-(-steps // self.envs), self.total_ticks)
-        with using_threads(self.threads):
+        with self._computing():
             (self.workers or self.machine).advance(max(ticks - self.machine.ticks, 0))
 
     def run(self) -> Self:
@@ -138,7 +158,7 @@ class Trainer:
         return Inference(self.graphs, self.machine.buffers)
 
     def evaluate(self, episodes: int = EPISODES) -> Evaluation:
-        with using_threads(self.threads):
+        with self._computing():
             return evaluate_lanes(self.inference(), self.environment, self.seeds, episodes)
 
     def close(self) -> None:

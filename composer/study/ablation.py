@@ -55,6 +55,7 @@ def ablate(
     threads: int | None = None,
     device: str | None = None,
     backend: str | None = None,
+    precision: str | None = None,
     real_env: bool = False,
     imports: Sequence[str] = (),
     executor: str = "local",
@@ -72,7 +73,7 @@ def ablate(
         **{"env": env, "without": without, "design": design, "vary": vary, "grid": grid, "compare": compare},
         **{"tuned": tuned, "steps": steps, "seeds": seeds, "seed": seed, "metric": metric, "margin": margin},
         **{"episodes": episodes, "evaluations": evaluations, "batch": batch, "threads": threads},
-        **{"device": device, "backend": backend, "real_env": real_env},
+        **{"device": device, "backend": backend, "precision": precision, "real_env": real_env},
     }
     given = {key: value for key, value in arguments.items() if _is_given(value)}
     _check_executor(executor, address, jobs)

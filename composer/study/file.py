@@ -99,6 +99,7 @@ class StudyFile(_Strict):
     threads: Count = 1
     device: str | None = None
     backend: Literal["auto", "eager", "compiled"] = "auto"
+    precision: Literal["float32", "tf32", "bf16"] = "float32"
     real_env: bool = False
 
 

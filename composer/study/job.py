@@ -48,6 +48,7 @@ class Job:
     episodes: int
     evaluations: int
     backend: str
+    precision: str
     threads: int
     real_env: bool
     checkpoint: Path | None
@@ -71,6 +72,7 @@ def make_jobs(plan: Plan, batches: list[list[Lane]], checkpoint: Callable[[list[
             episodes=file.episodes,
             evaluations=file.evaluations,
             backend=file.backend,
+            precision=file.precision,
             threads=file.threads,
             real_env=file.real_env,
             checkpoint=checkpoint(lanes),
@@ -169,6 +171,7 @@ def run_job(job: Job, device: str, progress: Progress = lambda _: None) -> Finis
         job.steps,
         backend=_backend(job, chosen, progress),
         device=chosen,
+        precision=job.precision,
         real_env=job.real_env,
         threads=job.threads,
         say=progress,

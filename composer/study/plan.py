@@ -151,7 +151,7 @@ def _key(graph: Graph, task: Task, file: StudyFile) -> str:
     code = [text(function) for function in outside_components(graph).values()]
     real = file.real_env or task.environment.tensor is None
     parts = graph.fingerprint, code, task.environment.to_json(), real, task.steps, file.episodes, file.evaluations
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+    return hashlib.sha256(repr((*parts, file.precision)).encode()).hexdigest()[:20]
 
 
 class _Preflight:

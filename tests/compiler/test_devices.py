@@ -10,17 +10,17 @@ from torch.utils._pytree import tree_leaves
 
 import composer
 from composer.compiler.backends import replayed
+from composer.compiler.machine import Machine
+from composer.compiler.program import Program
 from composer.compiler.replaying import Replayed
-from composer.compiler.tracing import trace
+from composer.compiler.tracing import operations, trace
 from composer.compiler.transfer import Bridge
-from tests.helpers import ALGORITHMS, small, usual_actions
+from composer.runtime.settings import using_precision
+from tests.helpers import ALGORITHMS, classic_env, small
 
 
 def trainer_of(name, seeds=(0, 1), **changes):
-    spec = small(name, **changes)
-    env = {"discrete": "CartPole-v1", "continuous": "Pendulum-v1"}[usual_actions(name)]
-    env = "FrozenLake-v1" if spec.parts["learner"].name == "tabular" else env
-    return composer.Trainer(spec, env, seeds, 64, backend="eager", device="cpu")
+    return composer.Trainer(small(name, **changes), classic_env(name), seeds, 64, backend="eager", device="cpu")
 
 
 class OnlyMeta(TorchDispatchMode):
@@ -99,3 +99,35 @@ def test_one_transfer_carries_all_of_a_step():
     for name, array in arrays.items():
         assert np.array_equal(bridge.buffers[f"env/{name}"].numpy(), array)
     assert len({buffer.untyped_storage().data_ptr() for buffer in bridge.buffers.values()}) == 2
+
+
+@pytest.mark.parametrize("name", ["ppo", "crossq", "trpo"])
+def test_bf16_rounds_only_the_networks_products(name):
+    with trainer_of(name) as trainer:
+        machine = trainer.machine
+        program = Program(trainer.program.graph, trainer.program.env, 2, bf16=True)
+        rounded = Machine(program, trainer.graphs, trainer.seeds, trainer.total_ticks)
+        for each in (machine, rounded):
+            each.begin_episodes()
+            each.advance(6)
+    stage = program.stages[-1]
+    traced = trace(stage.function(program.graph, 2), rounded.arguments(stage))
+    assert {node.meta["val"].dtype for node in operations(traced) if "mm" in str(node.target)} == {torch.bfloat16}
+    assert all(buffer.dtype == machine.buffers[key].dtype for key, buffer in rounded.buffers.items())
+    for key in (key for key in machine.buffers if key.startswith("parameters/")):
+        assert (rounded.buffers[key] - machine.buffers[key]).abs().median() < 2e-3
+
+
+def test_tf32_is_off_unless_asked_for_and_the_cpu_keeps_float32():
+    def allowed():
+        return torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32
+
+    before, said = allowed(), []
+    for name, expected in (("float32", False), ("tf32", True)):
+        with using_precision(name):
+            assert allowed() == (expected, expected)
+        assert allowed() == before
+    trainer = composer.Trainer(small("dqn"), "CartPole-v1", [0], 9, device="cpu", precision="bf16", say=said.append)
+    assert trainer.precision == "float32" and "for GPUs" in said[0]
+    with pytest.raises(composer.InputError, match="no precision called `fp16`"):
+        composer.Trainer(small("dqn"), "CartPole-v1", [0], 9, precision="fp16")

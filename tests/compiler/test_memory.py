@@ -115,7 +115,6 @@ def test_only_memory_solves_cue_and_recall(base, overlay, steps):
     for variant in (spec, spec.without("memory")):
         with composer.Trainer(variant, CueAndRecall, [0], steps, backend="eager") as trainer:
             scores.append(trainer.run().evaluate(200).means[0])
-    print(scores)
     assert scores[0] == 1 and abs(scores[1]) < 0.3
 
 
@@ -129,5 +128,4 @@ def test_recurrent_ppo_balances_without_velocities():
     spec = composer.parse_spec("extends: [ppo, recurrent_policy]")
     with composer.Trainer(spec, positions_only, [0], 300_000) as trainer:
         score = trainer.run().evaluate().means[0]
-    print(score)
     assert score >= 400

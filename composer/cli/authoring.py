@@ -59,6 +59,12 @@ def check(
         print(f"  {finding.value}: {finding}")
     for warning in checked.warnings:
         print(f"warning: {warning}")
+    resolved = checked.graph.spec
+    for idea in (idea for idea, change in resolved.own_ideas.items() if change):
+        try:
+            composer.check(resolved.without(idea), env)
+        except composer.InputError as error:
+            print(f"note: without `{idea}` it is refused: {error}")
 
 
 def show(

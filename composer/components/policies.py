@@ -75,6 +75,12 @@ def mode(policy: Policy) -> Action:
     return policy.mode()
 
 
+@component(traits="action_dim")
+def deviation(policy: Annotated[Gaussian, Policy.port]) -> PerDimension:
+    """The standard deviation of a continuous policy in each dimension, before any squashing."""
+    return policy.log_std.exp()
+
+
 @component
 def log_prob(policy: Policy, action: Sample) -> Real:
     """The log-probability or log-density of an action, in the policy's own scale."""

@@ -124,6 +124,14 @@ def batch_mean(x: Real, valid: Valid) -> PerBatch:
     return torch.where(spread(valid, x), x, 0).sum(0, keepdim=True) / valid.sum().clamp(min=1)
 
 
+@component(traits="no_gradient")
+def batch_quantile(x: Real, level: Annotated[float, Port("float", "static", low=0, high=1)], valid: Valid) -> PerBatch:
+    """The entry at the share `level` of the way up the batch's sorted rows: at 0.5 the median, or the lower of two."""
+    ordered = torch.where(spread(valid, x), x.detach(), torch.inf).sort(0).values
+    position = (level * (valid.sum() - 1).clamp(min=0) + 1e-3).long()
+    return torch.where(valid.any(), ordered.index_select(0, position[None]), 0)
+
+
 @component
 def standardize(x: Real, valid: Valid) -> Real:
     """`x` less its mean over the rows of the batch, divided by its standard deviation there."""

@@ -148,7 +148,9 @@ def missing_axis(name: str, axis: str | None, node: Node, problem: Problem) -> I
     if axis == ("action_dim" if problem.actions.discrete else "action"):
         return wrong_actions(name, axis)
     wanted = f"an `{axis}` axis" if axis else "an axis to work along"
-    fix = "check what it is given" if axis else "for the larger or smaller of two values use `maximum` or `minimum`"
+    fix = "check what it is given" if axis else "to work over the rows of the batch, use `batch_mean`"
+    if not axis and name in ("max", "min"):
+        fix = "for the larger or smaller of two values use `maximum` or `minimum`"
     return InputError(f"`{name}` needs {wanted}, but `{node!r}` is {node.type}", fix, rule="axes")
 
 

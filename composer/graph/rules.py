@@ -147,6 +147,7 @@ def _every_model_moves(graph: Graph) -> None:
                 fix = f"add `assign({model.label}, ...)` to `update`, or write a plain number"
             else:
                 fix = f"name it in a step of `update`, such as `minimize(loss, {model.label}, adam(lr))`"
+                fix += ", or write a plain number" * (model.role == "parameter")
             raise InputError(f"no step changes `{model.label}`", fix, model.place, "untrained-model")
 
 

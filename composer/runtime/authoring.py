@@ -57,7 +57,9 @@ def show(spec: Spec | str | Path, env: Any = None, set: Settings = ()) -> str:
     for idea, change in resolved.ideas.items():
         swaps = [f"{kind}: {use.path.stem}" for kind, use in change.uses.items()]
         edits = [f"{name}: {found.text}" for group in change.definitions.values() for name, found in group.items()]
-        lines += [f"  {idea}:", *(f"    {edit}" for edit in (*swaps, *edits))]
+        is_live = swaps or any(name in resolved.equations for group in change.definitions.values() for name in group)
+        remark = "" if is_live else "  # does nothing here: it changes only pruned names"
+        lines += [f"  {idea}:{remark}", *(f"    {edit}" for edit in (*swaps, *edits))]
     return "\n".join(lines)
 
 

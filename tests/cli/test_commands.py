@@ -90,3 +90,11 @@ def test_bad_input_exits_2_and_leaves_nothing(run, tmp_path, line, words):
     code, _, err = run(line)
     assert code == 2 and words in err and "Traceback" not in err
     assert not list(tmp_path.iterdir())
+
+
+def test_ideas_that_are_broken_or_dead_are_pointed_out(run, tmp_path):
+    text = "extends: dqn\nlearner:\n  lr: 1e-3\n  v_next: max(Q(s_next))\n  update: minimize(loss, Q, adam(lr))\n"
+    (tmp_path / "mine.yaml").write_text(text + "without:\n  maximum: {v_next: Q(s_next)}\n")
+    code, out, _ = run("check mine.yaml")
+    assert not code and "without `maximum` it is refused" in out
+    assert "target_network:  # does nothing here" in run("show mine.yaml")[1]

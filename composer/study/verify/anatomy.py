@@ -130,7 +130,7 @@ class Anatomy:
             return "`G` is a part of the return"
         ports = [graph.names[name] for name in ("reward", "v_next") if name in graph.names]
         for node in upstream(returned, stop=lambda node: node in ports or node.is_model):
-            if node in ports:
+            if node in ports or _picks_a_value(node):
                 continue
             if node.calls(*_BENDS) and node.component and ("r" in inputs_of(node) or reads_value(node)):
                 # The policy of a value learner is made of values, and so is an importance ratio under it.
@@ -165,6 +165,12 @@ class Anatomy:
     @property
     def trains_policy(self) -> bool:
         return any(model.role in POLICY_ROLES for model in self.graph.models)
+
+
+def _picks_a_value(node: Node) -> bool:
+    """The lower or higher of two learned values is one of them, and no transformation of the return."""
+    is_choice = node.calls("minimum", "maximum") and "r" not in inputs_of(node)
+    return is_choice and all(map(reads_value, node.args.values()))
 
 
 def _unsigned(node: Node) -> Node:

@@ -30,7 +30,7 @@ class Answer:
 
     @property
     def truth(self) -> str:
-        return shown(self.expected) + ("" if self.up_to is None else f" to {shown(self.up_to)}")
+        return shown(self.expected) + ("" if self.up_to is None else f" to {shown(self.up_to)} ± {self.tolerance:.2f}")
 
     def to_json(self) -> dict[str, Any]:
         numbers = {key: getattr(self, key) for key in ("measured", "expected", "up_to", "tolerance")}
@@ -148,6 +148,8 @@ class Verification:
         statuses = [found.status for found in self.findings]
         counts = ", ".join(f"{statuses.count(s)} {s}" for s in ("missed", "passed", "not applicable") if s in statuses)
         outcome = "passes" if self.passed else "fails" if self.misses else "is not verified"
+        if self.passed and 3 * statuses.count("passed") < len(statuses):
+            outcome = "passes the little that applies"
         return f"{self.title} {outcome}: {counts}\n{wrapped('', self.hint)}".rstrip()
 
     def __str__(self) -> str:

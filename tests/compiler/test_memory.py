@@ -125,7 +125,6 @@ def positions_only():
 
 @pytest.mark.slow
 def test_recurrent_ppo_balances_without_velocities():
-    spec = composer.parse_spec("extends: [ppo, recurrent_policy]")
-    with composer.Trainer(spec, positions_only, [0], 300_000) as trainer:
-        score = trainer.run().evaluate().means[0]
-    assert score >= 400
+    spec = composer.parse_spec("extends: [ppo, recurrent_policy]").set(["lr=linear(2e-4, 0)", "entropy_weight=0.05"])
+    with composer.Trainer(spec, positions_only, range(3), 300_000) as trainer:
+        assert np.median(trainer.run().evaluate().means) >= 400

@@ -20,6 +20,7 @@ PACE = {
         {"lr": 0.03, "sigma": 0.7, "actor_step": "minimize(actor_loss, mu, adam(4e-3))"},
     ),
     "soft_actor_critic": (160, {"lr": 0.03}),
+    "q_learning": (160, {"lr": 0.03}),
     "tabular": (80, {}),
 }
 

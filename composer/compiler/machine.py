@@ -209,13 +209,14 @@ class Machine:
             self._forks = self._forks or Forks(len(self._shares), self._prepare_share)
             self._count_from(self._forks.run({**self.snapshot()[1], "more": ticks}))
             return
-        collect, learn, due = self._collect, self._learn, self.program.batches_due
+        collect, learn = self._collect, self._learn
+        due, lookahead = self.program.graph.source.batches_due, self.program.lookahead
         for _ in range(ticks):
             for call in collect:
                 call()
             self.ticks += 1
-            for _ in range(due(self.ticks)):
-                for call in learn:
+            if batches := due(self.ticks, lookahead):
+                for call in learn * batches:
                     call()
 
     def snapshot(self) -> tuple[dict[str, Tensor], dict[str, int]]:

@@ -73,7 +73,7 @@ def multiply_adds_per_second() -> float:
     key = native.library_key(traced, buffers, 1)
     native.build({key: (traced, buffers)}, 1)
     calls = native.load(key, buffers), partial(product, *buffers)
-    return 384**3 / min(min(timeit.repeat(call, number=1, repeat=200)) for call in calls)
+    return 384**3 / min(min(timeit.repeat(call, number=1, repeat=500)) for call in calls)
 
 
 def print_table(chosen: dict[str, dict[str, Any]], peers: list[str], python: str, share: float, peak: float) -> None:

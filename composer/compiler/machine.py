@@ -166,10 +166,7 @@ class Machine:
             block = self.buffers[stage.noise_key(site)]
             calls = self._blocks[stage.name] = range(first, first + block.shape[1])
             counters = torch.arange(calls.start, calls.stop, device=self.device)
-            if kind == "order" and block.is_cpu:  # NumPy's sort is vectorised, and several times faster
-                block.numpy()[:] = generate(keys, counters, site, "bits", shape).numpy().argsort(-1)
-            else:
-                block.copy_(generate(keys, counters, site, kind, shape))
+            block.copy_(generate(keys, counters, site, kind, shape, numpy=block.is_cpu))
         self.buffers[stage.cursor_key].zero_()
 
     def _sequence(self, schedule: Schedule) -> list[Call]:

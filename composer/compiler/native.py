@@ -42,8 +42,14 @@ _OWN_PRODUCTS: dict[str, Any] = {
     "epilogue_fusion": False,  # fails on batched products
     "cpp.gemm_cache_blocking": "32,1,256",  # with several column blocks at once, it reads the wrong columns
 }
-# Without the first, GCC writes a product's accumulators to memory at every step, at a third of the speed.
-_GCC_FLAGS = ["fno-tree-loop-distribute-patterns", "fvisibility-inlines-hidden", "fno-semantic-interposition", "g0"]
+_GCC_FLAGS = [
+    # Without these two, a product's accumulators go to memory at every step, at a third of the speed.
+    "fno-tree-loop-distribute-patterns",
+    "-param=max-completely-peel-times=32",
+    "fvisibility-inlines-hidden",
+    "fno-semantic-interposition",
+    "g0",
+]
 _STACK_NUMBERS = 400_000
 
 Job = tuple[fx.GraphModule, Sequence[Tensor]]

@@ -79,7 +79,7 @@ def _log_softmax(x: Tensor, axis: int, _widen: bool) -> Tensor:
 
 
 # Inductor's own forms first copy to row-major order, which puts a short axis of actions or atoms innermost.
-_DECOMPOSITIONS: dict[Any, Callable[..., Tensor]] = {
+_DECOMPOSITIONS: dict[Any, Any] = {
     aten._log_softmax.default: _log_softmax,
     aten._softmax.default: lambda *args: _log_softmax(*args).exp(),
     aten._log_softmax_backward_data.default: lambda g, y, axis, _: g - y.exp() * g.sum(axis, keepdim=True),

@@ -7,8 +7,9 @@ devices agree, a seed ignores its neighbours, and removing one component leaves 
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,7 +24,7 @@ def words(*labels: object) -> tuple[int, int]:
     return int.from_bytes(digest[:4]), int.from_bytes(digest[4:])
 
 
-def _mix(x: Tensor) -> Tensor:
+def _mix(x: Any) -> Any:
     # A 32-bit hash from Wellons' hash-prospector search. Both factors are below 2**31, so int64 never overflows.
     x = ((x ^ (x >> 16)) * 0x21F0AAAD) & _LOW_32
     x = ((x ^ (x >> 15)) * 0x735A2D97) & _LOW_32
@@ -43,13 +44,19 @@ SHAPERS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def generate(key: Tensor, counter: Tensor, site: str, kind: str, shape: Sequence[int]) -> Tensor:
-    """One draw of `shape` for each `key[..., :]` and `counter`, which broadcast."""
+def generate(key: Tensor, counter: Tensor, site: str, kind: str, shape: Sequence[int], numpy: bool = False) -> Tensor:
+    """One draw of `shape` for each `key[..., :]` and `counter`, which broadcast.
+
+    `numpy` gives the same numbers several times faster, for real tensors on the CPU.
+    """
     offset, salt = words(site)
     moment = _mix(key[..., 0] ^ (counter & _LOW_32)) ^ (counter >> 32)
-    position = torch.arange(math.prod(shape), device=key.device)
-    bits = _mix(_mix(position ^ (moment[..., None] ^ offset)) ^ (key[..., 1:] ^ salt))
-    return SHAPERS[kind](bits.reshape((*moment.shape, *shape)))
+    terms = [torch.arange(math.prod(shape), device=key.device), moment[..., None] ^ offset, key[..., 1:] ^ salt]
+    position, inner, outer = (term.numpy().astype(np.uint32) if numpy else term for term in terms)
+    bits = _mix(_mix(position ^ inner) ^ outer).reshape((*moment.shape, *shape))
+    if numpy and kind == "order":
+        return torch.from_numpy(bits.argsort(-1))
+    return SHAPERS[kind](torch.from_numpy(bits.astype(np.int64)) if numpy else bits)
 
 
 class Noise:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -83,7 +84,7 @@ def using_threads(count: int) -> Iterator[None]:
 @contextmanager
 def using_precision(name: str) -> Iterator[None]:
     """Left to itself, torch would round the inputs of convolutions to TF32."""
-    backends = torch.backends.cuda.matmul, torch.backends.cudnn
+    backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
     before = [backend.allow_tf32 for backend in backends]
     for backend in backends:
         backend.allow_tf32 = name == "tf32"

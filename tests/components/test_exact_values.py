@@ -12,7 +12,7 @@ from torch import tensor
 from torch.testing import assert_close
 
 from composer.components.distributions import Squashed
-from composer.components.noise import Quiet
+from composer.components.noise import SHAPERS, Quiet, generate
 from composer.components.returns import Returns, project
 from tests.helpers import Logged, load, small, stacked, state_of, trainer_for, value_of, wander
 
@@ -147,3 +147,10 @@ def test_a_delay_of_two_is_half_as_many_actor_steps(envs):
     with trainer_for(spec, wander("continuous"), 20) as trainer:
         state = state_of(trainer.run())
     assert (state["parameters/critic_count"], state["parameters/actor_count"]) == (100, 50)
+
+
+@pytest.mark.parametrize("kind", SHAPERS)
+def test_numpy_makes_the_same_draws(kind):
+    keys, counters = torch.tensor([[[7, 2**32 - 1]], [[2**31, 0]]]), torch.tensor([0, 1, 2**33])
+    draws = [generate(keys, counters, "site", kind, (3, 50), numpy=numpy) for numpy in (False, True)]
+    torch.testing.assert_close(*draws, rtol=0, atol=0)

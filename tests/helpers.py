@@ -114,6 +114,9 @@ def trainer_for(spec: composer.Spec, env: Any, ticks: int, seed: int = 0) -> com
 def assert_compiled_matches_eager(name: str, device: str) -> None:
     """Two seeds as one batch, with layers too wide for their products to be rewritten as loops."""
     spec = where_read(small(name), {"hidden": [24, 16], "batch": 32})
+    if name == "crossq":
+        # A bias before a batch norm can have a gradient of exactly 0, whose rounding Adam would make whole steps of.
+        spec = spec.set({"update": spec.equations["update"].text.replace("beta1=0.5", "beta1=0.5, eps=1e-3")})
 
     def finished(**options: str) -> dict[str, torch.Tensor]:
         with composer.Trainer(spec, classic_env(name), range(2), 60, threads=1, **options) as trainer:

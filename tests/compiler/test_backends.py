@@ -16,6 +16,7 @@ CASES = [
     ("sac", "Pendulum-v1", 1, {"hidden": [16, 16], "batch": 16}),
     ("reinforce", "CartPole-v1", 2, {"length": 20, "horizon": 30}),
 ]
+SLOW = ("sac", "reinforce")  # each compilation takes half a minute
 
 
 def finished(spec, env, seeds, backend, **options):
@@ -24,7 +25,10 @@ def finished(spec, env, seeds, backend, **options):
         return {key: buffer.clone() for key, buffer in trainer.run().machine.snapshot()[0].items()}
 
 
-@pytest.mark.parametrize(("name", "env", "seeds", "changes"), CASES, ids=[case[0] for case in CASES])
+@pytest.mark.parametrize(
+    ("name", "env", "seeds", "changes"),
+    [pytest.param(*case, id=case[0], marks=[pytest.mark.slow] * (case[0] in SLOW)) for case in CASES],
+)
 def test_compiled_matches_eager_and_new_numbers_compile_nothing(name, env, seeds, changes, monkeypatch):
     spec, options = small(name, **changes), {"real_env": name == "reinforce"}
     eager, compiled = (finished(spec, env, seeds, backend, **options) for backend in ("eager", "compiled"))

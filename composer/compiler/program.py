@@ -19,8 +19,8 @@ from composer.components.state import Slot
 from composer.envs.tensor import TensorEnv
 from composer.graph.graph import Graph
 
-# Random numbers are made for many calls at once, in blocks of about this many a lane.
-_BLOCK_NUMBERS, _MAX_BLOCK_CALLS, _MAX_BLOCK_TOTAL = 1 << 15, 512, 1 << 24
+# Random numbers are made for many calls at once, in blocks of about this many for each lane and draw.
+_BLOCK_NUMBERS, _MAX_BLOCK_CALLS, _MAX_BLOCK_TOTAL = 1 << 16, 512, 1 << 24
 
 
 class Program:
@@ -93,7 +93,7 @@ class Program:
             slots[stage.numbers_key] = Slot((len(interface.numbers),), torch.float64)
         if interface.sites:
             each_call = sum(math.prod(shape) for _, shape in interface.sites.values())
-            block = min(_BLOCK_NUMBERS, _MAX_BLOCK_TOTAL // self.lanes)
+            block = min(_BLOCK_NUMBERS * len(interface.sites), _MAX_BLOCK_TOTAL // self.lanes)
             calls = 1 if stage.once else max(1, min(_MAX_BLOCK_CALLS, block // each_call))
             slots[stage.cursor_key] = Slot((), torch.int64)
             interface.writes.append(stage.cursor_key)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-from composer.compiler.tracing import mutates, operations, trace
+from composer.compiler.tracing import is_view, mutates, operations, root, trace
 
 aten = torch.ops.aten
 
@@ -112,19 +112,15 @@ def _is_pointwise(node: fx.Node) -> bool:
     return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
-def _is_view(node: fx.Node) -> bool:
-    return bool(getattr(node.target, "is_view", False))
-
-
 def _pointwise_readers(node: fx.Node) -> Iterator[fx.Node]:
     for reader in node.users:
-        yield from _pointwise_readers(reader) if _is_view(reader) else [reader] * _is_pointwise(reader)
+        yield from _pointwise_readers(reader) if is_view(reader) else [reader] * _is_pointwise(reader)
 
 
 def _is_broadcast(node: fx.Node) -> bool:
     """A computed value that a much larger operation reads: a learning rate, or one side of a table of pairs."""
     value = node.meta.get("val")
-    if not node.all_input_nodes or _is_view(node) or mutates(node) or not isinstance(value, Tensor):
+    if not node.all_input_nodes or is_view(node) or mutates(node) or not isinstance(value, Tensor):
         return False
     largest = max((reader.meta["val"].numel() for reader in _pointwise_readers(node)), default=0)
     return bool(largest >= max(THIN * value.numel(), 256))
@@ -139,7 +135,7 @@ def _is_narrow_and_shared(node: fx.Node) -> bool:
 
 
 def _size(node: fx.Node) -> int:
-    return _size(node.all_input_nodes[0]) if _is_view(node) else int(node.meta["val"].numel())
+    return int(root(node).meta["val"].numel())
 
 
 def _recompute_for_each_reader(traced: fx.GraphModule) -> None:

@@ -26,21 +26,25 @@ def mutates(node: fx.Node) -> bool:
     return schema is not None and schema.is_mutable
 
 
-def _root(node: fx.Node) -> fx.Node:
-    while getattr(node.target, "is_view", False):
+def is_view(node: fx.Node) -> bool:
+    return bool(getattr(node.target, "is_view", False))
+
+
+def root(node: fx.Node) -> fx.Node:
+    while is_view(node):
         node = node.all_input_nodes[0]
     return node
 
 
 def share_common_work(traced: fx.GraphModule) -> None:
     """Merges equal operations on equal inputs. New parameters and other draws are other inputs, so never merge."""
-    changed = {_root(node.all_input_nodes[0]) for node in operations(traced) if mutates(node)}
+    changed = {root(node.all_input_nodes[0]) for node in operations(traced) if mutates(node)}
     seen: dict[str, fx.Node] = {}
     for node in operations(traced):
         if mutates(node):
-            target = _root(node.all_input_nodes[0])
-            seen = {key: kept for key, kept in seen.items() if target not in map(_root, kept.all_input_nodes)}
-        elif _root(node) not in changed:
+            target = root(node.all_input_nodes[0])
+            seen = {key: kept for key, kept in seen.items() if target not in map(root, kept.all_input_nodes)}
+        elif root(node) not in changed:
             first = seen.setdefault(repr((node.target, node.args, node.kwargs)), node)
             if first is not node:
                 node.replace_all_uses_with(first)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 from pydantic_core import from_json
@@ -17,6 +17,7 @@ from composer.errors import InputError, Place
 from composer.graph.graph import Graph
 from composer.graph.problem import Problem
 from composer.runtime.authoring import as_environment, check
+from composer.runtime.settings import Precision
 from composer.spec.loading import parse_spec
 from composer.spec.spec import Spec
 
@@ -33,7 +34,7 @@ class Options(BaseModel):
     seeds: list[NonNegativeInt] = Field(min_length=1)
     backend: str = "auto"
     device: str | None = None
-    precision: Literal["float32", "tf32", "bf16"] = "float32"
+    precision: Precision = "float32"
     real_env: bool = False
     workers: NonNegativeInt = 0
     eval_every: NonNegativeInt | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, get_args
 
 import torch
 
@@ -13,7 +13,8 @@ from composer.compiler.program import Program
 from composer.errors import InputError, suggest
 
 BACKENDS = ("auto", "eager", "compiled")
-PRECISIONS = ("float32", "tf32", "bf16")
+Precision = Literal["float32", "tf32", "bf16"]
+PRECISIONS = get_args(Precision)
 
 # Rough costs in seconds, which only need to be right to within a factor of two.
 _EAGER_COLLECT, _EAGER_LEARN, _COMPILE_STAGE = 4e-4, 1.5e-3, 10
